@@ -13,7 +13,6 @@
 namespace csidh::daemon {
 
 inline constexpr std::string_view kDefaultConfigFile = "/etc/csidhd/csidhd.toml";
-inline constexpr std::string_view kDefaultSocket = "/run/csidhd/csidhd.sock";
 
 struct KeyConfig {
   std::string file;

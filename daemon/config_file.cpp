@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 #include <sstream>
 
 #include "daemon/spelling.h"
+#include "lib/base/joined.h"
 
 namespace csidh::daemon {
 namespace {
@@ -76,9 +78,7 @@ class Reader {
   Result<Config> read(const toml::table& top) {
     for (const auto& [name, node] : top) read_top_level(name, node);
     if (mistakes_.empty()) return config_;
-    std::string all;
-    for (const auto& [line, mistake] : mistakes_) all += (all.empty() ? "" : "\n") + mistake;
-    return Error{Code::invalid_argument, "", all};
+    return Error{Code::invalid_argument, "", joined(std::views::values(mistakes_), "\n")};
   }
 
  private:

@@ -124,7 +124,7 @@ Status Daemon::install(const Credentials& credentials) {
 }
 
 Status Daemon::listen(std::vector<net::Descriptor> inherited, std::vector<net::SocketAddress> addresses) {
-  if (inherited.empty() && addresses.empty()) addresses = *net::resolve({.path = std::string(kDefaultSocket)});
+  if (inherited.empty() && addresses.empty()) addresses = *net::resolve(*net::parse_address(net::kDefaultAddress));
   for (net::Descriptor& socket : inherited) {
     if (Status added = add(Listener::inherit(std::move(socket))); !added) return added;
   }

@@ -5,17 +5,14 @@
 
 #include "daemon/daemon.h"
 #include "daemon/process.h"
+#include "lib/base/joined.h"
 #include "tools/common/command_line.h"
 
 namespace csidh::daemon {
 namespace {
 
 std::string placeholder_of(const Setting& setting) {
-  if (setting.name != "backend") return std::string(setting.placeholder);
-  std::string choices;
-  for (const std::string_view name : Engine::backend_names())
-    choices += (choices.empty() ? "" : "|") + std::string(name);
-  return choices;
+  return setting.name == "backend" ? joined(Engine::backend_names(), "|") : std::string(setting.placeholder);
 }
 
 int main(int argc, const char* const* argv) {

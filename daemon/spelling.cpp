@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "lib/base/bytes.h"
+#include "lib/base/joined.h"
 
 namespace csidh::daemon {
 namespace {
@@ -58,10 +59,7 @@ std::optional<std::string_view> likely_meant(std::string_view word, std::span<co
 
 std::string advice(std::string_view word, std::span<const std::string_view> known) {
   if (const auto meant = likely_meant(word, known)) return "; did you mean " + in_quotes(*meant) + "?";
-  std::string list;
-  for (const std::string_view candidate : known)
-    list += (list.empty() ? "; choose from " : ", ") + std::string(candidate);
-  return list;
+  return "; choose from " + joined(known, ", ");
 }
 
 Result<std::size_t> choose(std::string_view word, std::span<const std::string_view> choices) {

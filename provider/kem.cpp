@@ -1,4 +1,6 @@
 // The hybrid KEM. Shares and secrets are the X25519 part, then the CSIDH part.
+#include "provider/kem.h"
+
 #include <algorithm>
 
 #include "daemon/groupaction/exchange.h"

@@ -22,9 +22,8 @@ inline std::size_t share_bytes(const GroupSettings& group) { return kX25519Bytes
 /// Refuses with WRONG_LENGTH.
 Status check_share_length(const GroupSettings& group, std::size_t length);
 
-/// Each gives an array with a member for each group.
+/// An array with a member for each group.
 const OSSL_ALGORITHM* key_managers();
-const OSSL_ALGORITHM* kems();
 
 inline constexpr const char* kProperties = "provider=csidh";
 

@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "daemon/groupaction/exchange.h"
-#include "lib/base/declassify.h"
 
 namespace csidh::provider {
 
@@ -66,11 +65,7 @@ Status Local::prepare() {
 }
 
 Progress Local::conclude() {
-  Bytes share = work_.ciphertext;
-  if (work_.kind != Work::Kind::decapsulate) {
-    share.assign(reached_.front().begin(), reached_.front().end());
-    declassify_memory(share.data(), share.size());  // The action on the base curve is the public key.
-  }
+  Bytes share = work_.kind == Work::Kind::decapsulate ? work_.ciphertext : publish(reached_.front());
   if (work_.kind == Work::Kind::generate) return Answer{std::move(share), key_->encode()};
 
   auto secret = kem_secret(reached_.back(), share, work_.public_key, library_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/groupaction/engine.h"
 #include "daemon/groupaction/exchange.h"
 
 namespace csidh::provider {
@@ -12,20 +13,14 @@ using std::chrono::milliseconds;
 /// A daemon that is merely busy says so before we give up on it, which is how overload differs from a hang.
 milliseconds daemons_share_of(milliseconds timeout) { return timeout - timeout / 10; }
 
-/// Any other refusal of an argument, such as UNKNOWN_SUITE, is that daemon's shortcoming.
-bool condemns_the_key(const Error& error) {
-  constexpr auto kReasons =
-      std::to_array<std::string_view>({"WRONG_LENGTH", "NOT_REDUCED", "SINGULAR", "BASE_CURVE", "NOT_SUPERSINGULAR"});
-  return error.code == Code::invalid_argument && std::ranges::find(kReasons, error.reason) != kReasons.end();
-}
-
 }  // namespace
 
 Progress Offload::advance(Clock::time_point now) {
   while (daemon_ < daemons_.size()) {
     Progress progress = ask_daemon(now);
     const Error* error = std::get_if<Error>(&progress);
-    if (error == nullptr || condemns_the_key(*error)) return progress;
+    // Any other refusal of an argument, such as UNKNOWN_SUITE, is that daemon's shortcoming.
+    if (error == nullptr || refuses_public_key(*error)) return progress;
     move_on(*error);
   }
   if (overloaded_) return Error{Code::resource_exhausted, "DAEMON_OVERLOADED", failures_};
@@ -45,14 +40,14 @@ Progress Offload::ask_daemon(Clock::time_point now) {
   const Status status = connection_->transfer(replies);
   if (!replies.empty()) {
     const client::Reply& reply = replies.front();
-    if (reply.id != request_) return client::bad_reply("the reply is to another request");
+    if (reply.id != request_) return bad_reply("the reply is to another request");
     silence_[daemon_] = false;
     if (!reply.message) return reply.message.error();
     if (!std::exchange(probing_, false)) return read_answer(*reply.message);
     if (const Status sent = send(now); !sent) return sent.error();
   }
   if (!status) return status.error();
-  if (now < deadline_) return Wait{deadline_, connection_->descriptor(), connection_->events()};
+  if (now < deadline_) return Wait{deadline_, connection_->watch().fd, connection_->watch().events};
 
   silence_[daemon_] = true;
   return Error{Code::unknown, "TIMED_OUT", probing_ ? "it still does not answer" : "it did not answer in time"};
@@ -74,13 +69,13 @@ Progress Offload::read_answer(ByteView message) const {
   auto reply = client::parse_encapsulated(message);
   if (!reply) return reply.error();
   if (reply->ciphertext.size() != work_.group.suite->field->bytes || reply->shared_secret.size() != kKemSecretBytes) {
-    return client::bad_reply("the ciphertext or the secret has the wrong length");
+    return bad_reply("the ciphertext or the secret has the wrong length");
   }
   return Answer{std::move(reply->ciphertext), std::move(reply->shared_secret)};
 }
 
 void Offload::move_on(const Error& error) {
-  const bool connected = std::exchange(connection_, std::nullopt).has_value();
+  const bool connected = std::exchange(connection_, nullptr) != nullptr;
   // A daemon that hung up or is shutting down may already have a successor on the same socket.
   if (connected && error.code == Code::unavailable && !std::exchange(reconnected_, true)) return;
 

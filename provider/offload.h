@@ -35,7 +35,7 @@ class Offload {
   Silence& silence_;
 
   std::size_t daemon_ = 0;
-  std::optional<client::Connection> connection_;
+  std::unique_ptr<client::Link> connection_;
   client::RequestId request_ = 0;
   Clock::time_point deadline_;
   bool probing_ = false;

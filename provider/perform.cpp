@@ -7,27 +7,20 @@
 
 #include <algorithm>
 
+#include "lib/net/poll.h"
 #include "provider/handles.h"
 
 namespace csidh::provider {
 namespace {
 
-using std::chrono::nanoseconds;
-
 static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT);
-
-timespec as_timespec(nanoseconds time) {
-  const auto [seconds, rest] = std::lldiv(time.count(), std::nano::den);
-  return {seconds, rest};
-}
 
 /// The process has run out of descriptors or memory.
 Error shortage(std::string_view attempt) { return {Code::resource_exhausted, "", net::system_error(attempt).message}; }
 
 Status block(const Wait& wait) {
   pollfd watched{wait.descriptor, wait.events, 0};
-  const timespec timeout = as_timespec(std::max(nanoseconds(0), wait.until - Clock::now()));
-  if (ppoll(&watched, 1, &timeout, nullptr) < 0 && errno != EINTR) return shortage("cannot wait");
+  if (net::poll_until({&watched, 1}, wait.until) < 0 && errno != EINTR) return shortage("cannot wait");
   return Ok{};
 }
 
@@ -77,7 +70,7 @@ class Waiter {
   Status pause(const Wait& wait) {
     if (!set_) set_ = net::Descriptor(epoll_create1(EPOLL_CLOEXEC));
     if (set_ && !timer_) timer_ = net::Descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-    const itimerspec alarm{.it_value = as_timespec(wait.until.time_since_epoch())};
+    const itimerspec alarm{.it_value = net::as_timespec(wait.until.time_since_epoch())};
     const bool watching = timer_ && timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &alarm, nullptr) == 0 &&
                           control(EPOLL_CTL_ADD, timer_.get(), POLLIN) &&
                           control(EPOLL_CTL_ADD, wait.descriptor, wait.events);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "lib/base/version.h"
+#include "provider/kem.h"
 #include "provider/keys.h"
 #include "provider/system_log.h"
 

@@ -1,21 +1,17 @@
 #include "provider/turn.h"
 
-#include <sched.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "lib/base/cpu.h"
 #include "provider/shared.h"
 
 namespace csidh::provider {
 namespace {
-
-std::ptrdiff_t most_running() {
-  cpu_set_t usable;
-  return sched_getaffinity(0, sizeof usable, &usable) == 0 ? std::max(2, CPU_COUNT(&usable)) : 2;
-}
 
 struct Place {
   const Turn* turn;
@@ -25,10 +21,11 @@ struct Place {
 struct Queue {
   std::vector<Place> running, waiting;
 
-  [[nodiscard]] bool can_run(const Place& place, std::ptrdiff_t slots) const {
+  [[nodiscard]] bool can_run(const Place& place) const {
     // An event loop always gets its one job: the host has chosen how many loops share the cores.
     if (place.loop != std::thread::id()) return std::ranges::count(running, place.loop, &Place::loop) == 0;
-    return std::ranges::count(running, std::thread::id(), &Place::loop) < slots;
+    return std::cmp_less(std::ranges::count(running, std::thread::id(), &Place::loop),
+                         std::max<std::size_t>(2, allowed_cores()));
   }
 
   /// The jobs were the parent's.
@@ -47,7 +44,7 @@ Status Turn::join(bool on_event_loop) {
     return Error{Code::resource_exhausted, "LOCAL_QUEUE_FULL",
                  std::to_string(kMaxTurns) + " handshakes already compute in process, or wait to"};
   }
-  if (queue->can_run(place, most_running())) {
+  if (queue->can_run(place)) {
     queue->running.push_back(place);
     return Ok{};
   }

@@ -42,7 +42,8 @@ bool Costs::batch_pays(Kind kind, std::size_t jobs, std::size_t workers) const {
   const auto singles = crossover(kind);
   if (!singles || jobs < 2) return false;
   if (jobs >= kBatchSize * workers && kinds_[kind].singles_since_batch >= kSinglesBetweenTrials) return true;
-  return *singles<kBatchSize&& static_cast<double>(jobs)> * singles * static_cast<double>(workers);
+  const bool ever_pays = *singles < kBatchSize;
+  return ever_pays && static_cast<double>(jobs) / static_cast<double>(workers) > *singles;
 }
 
 void Costs::record_run(Kind kind, bool batched, Seconds cpu) {

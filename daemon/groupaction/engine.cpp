@@ -8,6 +8,12 @@
 
 namespace csidh {
 
+bool refuses_public_key(const Error& error) {
+  constexpr std::string_view kReasons[] = {"WRONG_LENGTH", "NOT_REDUCED", "SINGULAR", "BASE_CURVE",
+                                           "NOT_SUPERSINGULAR"};
+  return error.code == Code::invalid_argument && std::ranges::count(kReasons, error.reason) > 0;
+}
+
 Status Action::finish(Random& random) {
   while (!done()) {
     if (auto stepped = step(random); !stepped) return stepped;

@@ -39,6 +39,9 @@ class ValidCurve {
   Bytes bytes_;
 };
 
+/// Whether an error has one of the reasons for which validation refuses a key.
+bool refuses_public_key(const Error& error);
+
 /// One lane's work. Both are copied when the action starts.
 struct Task {
   const PrivateKey* key;

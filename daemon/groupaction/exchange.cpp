@@ -9,16 +9,6 @@
 #include "lib/base/declassify.h"
 
 namespace csidh {
-namespace {
-
-Bytes publish(const SecretBytes& curve) {
-  Bytes bytes(curve.begin(), curve.end());
-  // Public: a key's action on the base curve is its public key.
-  declassify_memory(bytes.data(), bytes.size());
-  return bytes;
-}
-
-}  // namespace
 
 Result<std::vector<SecretBytes>> act(const Engine& engine, std::span<const Task> tasks, Random& random) {
   std::vector<SecretBytes> curves;
@@ -31,6 +21,13 @@ Result<std::vector<SecretBytes>> act(const Engine& engine, std::span<const Task>
     tasks = tasks.subspan(count);
   }
   return curves;
+}
+
+Bytes publish(const SecretBytes& curve) {
+  Bytes bytes(curve.begin(), curve.end());
+  // Public: a key's action on the base curve is its public key.
+  declassify_memory(bytes.data(), bytes.size());
+  return bytes;
 }
 
 Result<Bytes> public_key_of(const Engine& engine, const PrivateKey& key, Random& random) {

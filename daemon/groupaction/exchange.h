@@ -10,6 +10,9 @@ inline constexpr std::size_t kKemSecretBytes = 32;
 /// The curve that each task reaches, for any number of tasks of one suite. Batches them where that pays.
 Result<std::vector<SecretBytes>> act(const Engine& engine, std::span<const Task> tasks, Random& random);
 
+/// Only for what a key's action on the base curve gave.
+Bytes publish(const SecretBytes& curve);
+
 Result<Bytes> public_key_of(const Engine& engine, const PrivateKey& key, Random& random);
 
 /// Validates the peer's key, and gives the shared curve. That is not yet a key: see kem_secret.

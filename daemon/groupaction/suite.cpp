@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lib/base/bytes.h"
+#include "lib/base/joined.h"
 #include "lib/fp/primes.h"
 
 namespace csidh {
@@ -84,13 +85,11 @@ std::span<const Field> fields() { return kFields; }
 std::span<const Suite> suites() { return kSuites; }
 
 Result<const Suite*> find_suite(std::string_view name) {
-  std::string known;
   for (const Suite& suite : kSuites) {
     if (name.empty() || name == suite.name) return &suite;
   }
-  for (const Suite& suite : kSuites) known.append(known.empty() ? "" : ", ").append(suite.name);
   return Error{Code::invalid_argument, "UNKNOWN_SUITE",
-               "there is no suite " + in_quotes(name) + "; the suites are " + known};
+               "there is no suite " + in_quotes(name) + "; the suites are " + joined(kSuites, ", ", &Suite::name)};
 }
 
 const Field* find_field(std::string_view name) {

@@ -4,7 +4,7 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core
 
 csidh_library(csidh_service
   SOURCES cores.cpp dispatcher.cpp key_pool.cpp keyring.cpp ledger.cpp locked_bytes.cpp metrics.cpp
-          metrics_listener.cpp order.cpp pages.cpp responses.cpp service.cpp thread.cpp work.cpp
+          metrics_listener.cpp order.cpp pages.cpp responses.cpp self_test.cpp service.cpp thread.cpp work.cpp
   USES csidh_batcher csidh_groupaction csidh_net csidh_proto Threads::Threads)
 target_link_libraries(csidh_service PRIVATE PkgConfig::httplib PkgConfig::prometheus)
 

@@ -1,11 +1,10 @@
 #include "daemon/service/cores.h"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <fstream>
+
+#include "lib/base/cpu.h"
 
 namespace csidh::service {
 namespace {
@@ -40,9 +39,7 @@ std::optional<double> cpu_quota(const std::string& root) {
 }
 
 std::size_t usable_cores() {
-  std::array<cpu_set_t, 8> affinity{};  // Linux supports at most 8,192 processors.
-  if (sched_getaffinity(0, sizeof affinity, affinity.data()) != 0) return 1;
-  const double allowed = CPU_COUNT_S(sizeof affinity, affinity.data());
+  const auto allowed = static_cast<double>(allowed_cores());
   return static_cast<std::size_t>(std::ceil(std::min(allowed, cpu_quota().value_or(allowed))));
 }
 

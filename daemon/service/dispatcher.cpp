@@ -1,5 +1,6 @@
 #include "daemon/service/dispatcher.h"
 
+#include "daemon/groupaction/exchange.h"
 #include "daemon/service/responses.h"
 
 namespace csidh::service {
@@ -184,7 +185,7 @@ void Dispatcher::after_action(Work& work, Time now) {
       ledger_.settle_action(std::move(lane), now);
     } else {
       pool.release(1);
-      pool.put({*std::move(lane.key), Bytes(lane.result.begin(), lane.result.end()), work.begun});
+      pool.put({*std::move(lane.key), publish(lane.result), work.begun});
     }
   }
 }

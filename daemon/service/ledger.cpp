@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "daemon/groupaction/exchange.h"
 #include "daemon/service/responses.h"
 
 namespace csidh::service {
@@ -180,8 +181,7 @@ void Ledger::settle_action(Lane lane, Time now) {
   if (found->second.goal == Goal::shared_curve) {
     item.shared_curve = std::move(lane.result);
   } else {
-    // The action on the base curve is the public key.
-    item.public_key.assign(lane.result.begin(), lane.result.end());
+    item.public_key = publish(lane.result);
     if (item.held) item.held->public_key = item.public_key;
   }
   finish_job(*lane.job, now);

@@ -1,6 +1,5 @@
 #include "daemon/service/metrics_listener.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <thread>
 
 #include "lib/net/address.h"
+#include "lib/net/poll.h"
 
 namespace csidh::service {
 namespace {
@@ -73,12 +73,8 @@ bool MetricsListener::serve_once() {
   for (const Visitor& visitor : visitors_) {
     watched.push_back({visitor.socket.get(), static_cast<short>(visitor.output.empty() ? POLLIN : POLLOUT)});
   }
-  int timeout_ms = -1;
-  if (!visitors_.empty()) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(visitors_.front().leaves_by - Clock::now());
-    timeout_ms = std::max(static_cast<int>(left.count()), 0);
-  }
-  if (poll(watched.data(), watched.size(), timeout_ms) < 0) std::this_thread::sleep_for(kPauseWhenExhausted);
+  const auto until = visitors_.empty() ? std::nullopt : std::optional(visitors_.front().leaves_by);
+  if (net::poll_until(watched, until) < 0) std::this_thread::sleep_for(kPauseWhenExhausted);
   if (watched[0].revents != 0) return false;
 
   auto event = watched.begin() + 2;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "csidh/v1/key_exchange.pb-c.h"
+#include "lib/base/joined.h"
 #include "proto/message.h"
 #include "proto/screen.h"
 
@@ -57,8 +58,8 @@ class Reader {
     const auto found = find_suite(name);
     if (!found) return refuse(item, found.error());
     if (std::ranges::find(served_, *found) == served_.end()) {
-      std::string message = "this daemon does not serve " + std::string((*found)->name) + ", only";
-      for (const Suite* other : served_) message += (other == served_.front() ? " " : ", ") + std::string(other->name);
+      const std::string message =
+          "this daemon does not serve " + std::string((*found)->name) + ", only " + joined(served_, ", ", &Suite::name);
       return refuse(item, {Code::invalid_argument, "UNKNOWN_SUITE", message});
     }
     item.suite = *found;

@@ -87,11 +87,12 @@ Result<SecretBytes> decapsulation(const Item& item) {
   return proto::pack(response.base);
 }
 
-}  // namespace
-
+/// Whether the error is the answer that Validate was asked for, and so no failure of the call.
 bool is_verdict(Call call, const Item& item) {
   return call == Call::validate && item.suite != nullptr && item.error->code == Code::invalid_argument;
 }
+
+}  // namespace
 
 Result<SecretBytes> respond(Call call, const Order& order) try {
   if (call == Call::derive_batch) return shared_curves(order);

@@ -7,9 +7,6 @@
 
 namespace csidh::service {
 
-/// Whether the error is the answer that Validate was asked for, and so no failure of the call.
-bool is_verdict(Call call, const Item& item);
-
 /// For any call but GetStatus. Needs each item to have its results or an error.
 Result<SecretBytes> respond(Call call, const Order& order);
 

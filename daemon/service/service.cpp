@@ -13,7 +13,9 @@
 #include "daemon/service/metrics.h"
 #include "daemon/service/metrics_listener.h"
 #include "daemon/service/or_abort.h"
+#include "daemon/service/self_test.h"
 #include "daemon/service/thread.h"
+#include "lib/base/cpu.h"
 
 namespace csidh::service {
 namespace {
@@ -29,46 +31,6 @@ constexpr std::size_t kReplyStackBytes = 16 * 1024;
 
 /// A worker reports back this often, so that turns and deadlines are kept.
 constexpr std::chrono::milliseconds kSlice(5);
-
-Seconds thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
-Result<Seconds> timed_self_test(const Engine& engine, const Field& field, Path path, Random& random) {
-  const Seconds before = thread_cpu_time();
-  if (const Status passed = engine.self_test(field, path, random); !passed) return passed.error();
-  return thread_cpu_time() - before;
-}
-
-/// Tests each path in the fields that are served, and gives a first estimate for each kind of job.
-Result<std::vector<batcher::Estimate>> self_test(const Engine& engine, std::span<const Suite* const> served,
-                                                 Random& random) {
-  // The engine builds its tables, and OpenSSL its generator, on first use. That must not be timed.
-  std::vector<double> factors(suites().size());
-  for (const Suite* suite : served) factors[suite->index()] = Engine::cost_in_self_tests(*suite);
-  if (const auto key = PrivateKey::generate(*served.front(), random); !key) return key.error();
-
-  std::vector<batcher::Estimate> estimates(suites().size() + fields().size());
-  for (const Field& field : fields()) {
-    if (std::ranges::count(served, &field, &Suite::field) == 0) continue;
-    batcher::Estimate& test = estimates[validation_kind(field)];
-    const auto single = timed_self_test(engine, field, Path::single, random);
-    if (!single) return single.error();
-    test.single = *single;
-    if (!engine.batches()) continue;
-    const auto batch = timed_self_test(engine, field, Path::batched, random);
-    if (!batch) return batch.error();
-    test.batch = *batch;
-  }
-  for (const Suite* suite : served) {
-    batcher::Estimate& action = estimates[action_kind(*suite)] = estimates[validation_kind(*suite->field)];
-    action.single *= factors[suite->index()];
-    if (action.batch) *action.batch *= factors[suite->index()];
-  }
-  return estimates;
-}
 
 /// Running out of memory while reading, computing or packing fails that request. In the dispatcher's own books it
 /// ends the process.

@@ -32,7 +32,7 @@ class NativeSession final : public Session {
   explicit NativeSession(SessionContext context) : context_(std::move(context)) {}
 
   ~NativeSession() override {
-    for (const auto& [request, id] : client_ids_) context_.dispatcher.cancel(request);
+    for (const auto& [request, id] : client_ids_) context_.switchboard.cancel(request);
   }
 
   std::optional<Fault> receive(ByteView input, Time now) override {
@@ -92,9 +92,9 @@ class NativeSession final : public Session {
     }
     std::optional<Time> deadline;
     if (request.timeout_ms != 0) deadline = now + std::chrono::milliseconds(request.timeout_ms);
-    const service::RequestId id = context_.dispatcher.new_id();
+    const service::RequestId id = context_.switchboard.new_id();
     client_ids_.emplace(id, request.id);
-    context_.dispatcher.submit(context_.caller, {id, *call, proto::view(request.message), deadline});
+    context_.switchboard.submit(context_.caller, {id, *call, proto::view(request.message), deadline});
   }
 
   Fault fail(Drop kind, const Error& error) {

@@ -1,8 +1,7 @@
 #include "daemon/transport/server.h"
 
-#include <poll.h>
-
 #include "daemon/transport/native_session.h"
+#include "lib/net/poll.h"
 
 namespace csidh::transport {
 namespace {
@@ -26,15 +25,6 @@ constexpr auto kSweepInterval = 50ms;
 /// Short enough to be made without allocating.
 Fault out_of_memory() { return {Drop::memory_limit, "out of memory"}; }
 
-void poll_until(std::span<pollfd> descriptors, std::optional<Time> until) {
-  timespec timeout{};
-  if (until) {
-    const std::chrono::nanoseconds left = std::max<Clock::duration>(*until - Clock::now(), 0s);
-    timeout = {.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
-  }
-  ppoll(descriptors.data(), descriptors.size(), until ? &timeout : nullptr, nullptr);
-}
-
 }  // namespace
 
 Status check_listen_address(const net::SocketAddress& address, bool has_tls) {
@@ -51,7 +41,7 @@ Server::Server(std::unique_ptr<Io> io, service::Handler& handler, service::Trans
       counters_(counters),
       limits_(limits),
       observer_(observer),
-      dispatcher_(handler) {}
+      switchboard_(handler) {}
 
 Server::~Server() {
   listeners_.clear();
@@ -84,7 +74,7 @@ void Server::turn(int wake_descriptor, std::optional<Time> wake_time) {
     change(Link::owner_of(completion.tag), [&](Link& link) { link.complete(completion, now); });
   }
   for (const service::Reply& reply : handler_.take_replies()) {
-    if (const auto id = dispatcher_.claim(reply.id)) {
+    if (const auto id = switchboard_.claim(reply.id)) {
       if (!reply.message) observer_.request_failed(reply.message.error(), links_.at(*id).link->peer());
       change(*id, [&](Link& link) { link.connection().deliver(reply, now); });
     }
@@ -109,8 +99,8 @@ std::vector<bool> Server::wait(int wake_descriptor, std::optional<Time> wake_tim
   for (const int other : {io_->descriptor(), handler_.reply_descriptor(), wake_descriptor}) {
     descriptors.push_back({other, POLLIN});
   }
-  poll_until(descriptors,
-             earlier(earlier(wake_time, handler_.next_deadline()), earlier(sweep_due_, accepting_resumes_)));
+  net::poll_until(descriptors,
+                  earlier(earlier(wake_time, handler_.next_deadline()), earlier(sweep_due_, accepting_resumes_)));
 
   std::vector<bool> ready(listeners_.size());
   for (std::size_t i = 0; i < ready.size(); ++i) ready[i] = descriptors[i].revents != 0;
@@ -149,7 +139,7 @@ void Server::admit(Accepted accepted, Time now) {
   const std::optional<TlsContext> tls = accepted.user ? std::nullopt : tls_;
   const Channel channel = accepted.user ? Channel::unix_socket : tls ? Channel::mutual_tls : Channel::plain_tcp;
   const std::uint64_t id = ++last_connection_;
-  SessionContext context{dispatcher_, {channel, id, accepted.user}, limits_.client_timeout};
+  SessionContext context{switchboard_, {channel, id, accepted.user}, limits_.client_timeout};
   try {
     links_.emplace(id, Entry{std::make_unique<Link>(*io_, std::move(accepted), std::move(context), tls, now)});
   } catch (const std::bad_alloc&) {

@@ -73,7 +73,7 @@ class Server {
   service::TransportCounters& counters_;
   Limits limits_;
   Observer& observer_;
-  Dispatcher dispatcher_;
+  Switchboard switchboard_;
   std::optional<TlsContext> tls_;
   std::vector<Listener> listeners_;
   std::map<std::uint64_t, Entry> links_;  ///< By Caller::connection, so the oldest comes first.

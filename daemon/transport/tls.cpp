@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "daemon/transport/limits.h"
+#include "lib/base/openssl_error.h"
 
 namespace csidh::transport {
 namespace {
@@ -21,14 +22,8 @@ constexpr std::size_t kReadBytes = 4 << 10;
 /// For TLS 1.2, those that HTTP/2 permits.
 constexpr const char* kCiphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
 
-/// The first of OpenSSL's errors is the cause. This empties their queue.
 Error tls_error(const std::string& attempt) {
-  const unsigned long code = ERR_get_error();
-  ERR_clear_error();
-  const char* const reason = ERR_reason_error_string(code);
-  std::string cause = reason == nullptr ? "OpenSSL gives no reason" : reason;
-  if (ERR_SYSTEM_ERROR(code)) cause = std::generic_category().message(ERR_GET_REASON(code));
-  return {Code::failed_precondition, "", attempt + ": " + cause};
+  return {Code::failed_precondition, "", attempt + ": " + openssl_cause()};
 }
 
 int choose_http2(SSL* /*ssl*/, const std::uint8_t** chosen, std::uint8_t* chosen_size, const std::uint8_t* offered,

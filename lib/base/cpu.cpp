@@ -1,5 +1,10 @@
 #include "lib/base/cpu.h"
 
+#include <sched.h>
+
+#include <array>
+#include <ctime>
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -43,5 +48,17 @@ CpuFeatures cpu_features() {
 #else
 CpuFeatures cpu_features() { return {}; }
 #endif
+
+std::size_t allowed_cores() {
+  std::array<cpu_set_t, 8> affinity{};  // Linux supports at most 8,192 processors.
+  if (sched_getaffinity(0, sizeof affinity, affinity.data()) != 0) return 1;
+  return CPU_COUNT_S(sizeof affinity, affinity.data());
+}
+
+std::chrono::nanoseconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 }  // namespace csidh

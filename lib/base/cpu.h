@@ -1,5 +1,8 @@
-// What this processor can run, with the operating system's consent.
+// What the processor can run, and how much of it this process gets.
 #pragma once
+
+#include <chrono>
+#include <cstddef>
 
 namespace csidh {
 
@@ -10,6 +13,12 @@ struct CpuFeatures {
   bool ifma = false;  ///< AVX-512 IFMA, with the VL and DQ extensions that every such processor has.
 };
 
+/// With the operating system's consent.
 CpuFeatures cpu_features();
+
+/// Those of our CPU affinity. At least 1.
+std::size_t allowed_cores();
+
+std::chrono::nanoseconds thread_cpu_time();
 
 }  // namespace csidh

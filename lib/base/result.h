@@ -46,6 +46,9 @@ struct Error {
   [[nodiscard]] std::string text() const;
 };
 
+/// For a client: the server's answer makes no sense.
+inline Error bad_reply(std::string explanation) { return {Code::internal, "BAD_REPLY", std::move(explanation)}; }
+
 template <class T>
 class [[nodiscard]] Result {
  public:

@@ -48,6 +48,9 @@ struct PublicKey {
 struct Verdict {
   bool valid;
   std::string reason, message;  ///< Why not.
+
+  /// The refusal as an error, made fit to print.
+  [[nodiscard]] Status status() const;
 };
 
 struct Encapsulated {
@@ -87,8 +90,6 @@ Result<Verdict> parse_verdict(ByteView message);
 Result<Encapsulated> parse_encapsulated(ByteView message);
 Result<SecretBytes> parse_shared_secret(ByteView message);
 Result<DaemonStatus> parse_status(ByteView message);
-
-Error bad_reply(std::string explanation);
 
 /// An error as the daemon sent it, made fit to print: never Code::ok, cut short, and without control characters.
 Error daemon_error(long code, std::string_view reason, std::string_view message);

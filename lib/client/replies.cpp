@@ -44,11 +44,14 @@ Result<SecretBytes> outcome_of(const Csidh__V1__DeriveResult& result) {
 
 }  // namespace
 
-Error bad_reply(std::string explanation) { return {Code::internal, "BAD_REPLY", std::move(explanation)}; }
-
 Error daemon_error(long code, std::string_view reason, std::string_view message) {
   return {code == 0 ? Code::unknown : code_from_number(code), printable(reason, kLongestReason),
           printable(message, kLongestMessage)};
+}
+
+Status Verdict::status() const {
+  if (valid) return Ok{};
+  return daemon_error(static_cast<long>(Code::invalid_argument), reason, message);
 }
 
 Result<KeyPair> parse_key_pair(ByteView message) {

@@ -5,6 +5,7 @@
 #include "lib/base/version.h"
 #include "lib/csidh/boundary.h"
 #include "lib/csidh/exchanger.h"
+#include "lib/net/address.h"
 
 using namespace csidh;
 using namespace csidh::library;
@@ -17,8 +18,6 @@ struct csidh_context {
 namespace {
 
 static_assert(CSIDH_SECRET_SIZE == kKemSecretBytes);
-
-constexpr const char* kDefaultAddress = "unix:/run/csidhd/csidhd.sock";
 
 /// Keeps a full batch within the daemon's largest message.
 constexpr std::size_t kMaxNameBytes = 255;
@@ -141,7 +140,8 @@ csidh_status csidh_open(csidh_context** context, const char* suite, const char* 
 csidh_status csidh_open_daemon(csidh_context** context, const char* suite, const char* address, uint32_t timeout_ms) {
   return open_with(context, suite, [&](const Suite& found) -> Result<std::unique_ptr<Exchanger>> {
     if (timeout_ms == 0) return bad_argument("timeout_ms is 0");
-    return through_daemon(found, address != nullptr ? address : kDefaultAddress, std::chrono::milliseconds(timeout_ms));
+    return through_daemon(found, address != nullptr ? address : net::kDefaultAddress,
+                          std::chrono::milliseconds(timeout_ms));
   });
 }
 

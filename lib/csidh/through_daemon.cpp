@@ -1,5 +1,5 @@
 // Asks a daemon, on a new connection for each request. So threads and forked children share nothing.
-#include "lib/client/native_channel.h"
+#include "lib/client/waiting_channel.h"
 #include "lib/csidh/exchanger.h"
 
 namespace csidh::library {
@@ -28,9 +28,7 @@ class ThroughDaemon final : public Exchanger {
 
   Status validate(ByteView public_key) const override {
     const auto verdict = call(client::validate(suite_, public_key));
-    if (!verdict) return verdict.error();
-    if (verdict->valid) return Ok{};
-    return client::daemon_error(static_cast<long>(Code::invalid_argument), verdict->reason, verdict->message);
+    return verdict ? verdict->status() : verdict.error();
   }
 
   Result<Encapsulation> encapsulate(ByteView public_key) const override {
@@ -50,14 +48,14 @@ class ThroughDaemon final : public Exchanger {
       requests.push_back({suite_, {encoded.emplace_back(encode(key)), key.name}, peer});
     }
     auto results = call(client::derive_batch(requests));
-    if (results && results->size() != requests.size()) return client::bad_reply("the number of results is wrong");
+    if (results && results->size() != requests.size()) return bad_reply("the number of results is wrong");
     return results;
   }
 
  private:
   template <class Reply>
   Result<Reply> call(const client::RequestFor<Reply>& request) const {
-    return client::NativeChannel(address_).call(request, timeout_);
+    return client::WaitingChannel(address_).call(request, timeout_);
   }
 
   std::string suite_;

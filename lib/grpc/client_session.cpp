@@ -14,8 +14,6 @@ namespace {
 /// Room for thousands of replies, so that flow control never holds one back.
 constexpr std::int32_t kWindowBytes = 4 << 20;
 
-Error bad_reply(std::string explanation) { return {Code::internal, "BAD_REPLY", std::move(explanation)}; }
-
 Error broken(int nghttp2_error) {
   return {Code::unavailable, "", std::string("HTTP/2 failed: ") + nghttp2_strerror(nghttp2_error)};
 }

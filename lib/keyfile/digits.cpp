@@ -1,26 +1,24 @@
 #include "lib/keyfile/digits.h"
 
 #include "lib/base/declassify.h"
+#include "lib/base/mask.h"
 
 namespace csidh::keyfile {
 namespace {
 
 /// All ones or all zeros.
-using Mask = std::uint32_t;
+using Flag = std::uint32_t;
 
 /// The 37 bytes of the shortest key, in base64.
 constexpr std::uint32_t kFewestDigits = 50;
 
 /// Needs arguments below 2^31.
-Mask in_range(std::uint32_t value, std::uint32_t low, std::uint32_t high) {
-  Mask mask = (((value - low) | (high - value)) >> 31) - 1;
-  // Hides from the optimiser that there are only two values, so that it cannot branch on them.
-  asm("" : "+r"(mask));
-  return mask;
+Flag in_range(std::uint32_t value, std::uint32_t low, std::uint32_t high) {
+  return opaque((((value - low) | (high - value)) >> 31) - 1);
 }
 
-Mask is_one_of(std::uint32_t character, std::string_view set) {
-  Mask mask = 0;
+Flag is_one_of(std::uint32_t character, std::string_view set) {
+  Flag mask = 0;
   for (const std::uint8_t member : bytes_of(set)) mask |= in_range(character, member, member);
   return mask;
 }
@@ -29,28 +27,28 @@ std::uint32_t lower_case(std::uint32_t character) { return character | (in_range
 
 /// What one character of a text means.
 struct Symbol {
-  Mask is_digit;
-  Mask is_separator;
+  Flag is_digit;
+  Flag is_separator;
   std::uint32_t value;
 };
 
 Symbol hex_symbol(std::uint32_t before, std::uint32_t character, std::uint32_t after) {
   const std::uint32_t lower = lower_case(character);
-  const Mask decimal = in_range(lower, '0', '9');
-  const Mask letter = in_range(lower, 'a', 'f');
-  const Mask prefix =
+  const Flag decimal = in_range(lower, '0', '9');
+  const Flag letter = in_range(lower, 'a', 'f');
+  const Flag prefix =
       (is_one_of(lower, "0") & is_one_of(after, "xX")) | (is_one_of(before, "0\\") & is_one_of(lower, "x"));
   return {(decimal | letter) & ~prefix, prefix | is_one_of(lower, ":,;-_.\"'[]{}\\"),
           (decimal & (lower - '0')) | (letter & (lower - 'a' + 10))};
 }
 
 Symbol base64_symbol(std::uint32_t before, std::uint32_t character, std::uint32_t /*after*/) {
-  const Mask upper = in_range(character, 'A', 'Z');
-  const Mask lower = in_range(character, 'a', 'z');
-  const Mask decimal = in_range(character, '0', '9');
-  const Mask plus = is_one_of(character, "+-");
-  const Mask slash = is_one_of(character, "/_");
-  const Mask escaped = is_one_of(before, "\\") & is_one_of(character, "nr");
+  const Flag upper = in_range(character, 'A', 'Z');
+  const Flag lower = in_range(character, 'a', 'z');
+  const Flag decimal = in_range(character, '0', '9');
+  const Flag plus = is_one_of(character, "+-");
+  const Flag slash = is_one_of(character, "/_");
+  const Flag escaped = is_one_of(before, "\\") & is_one_of(character, "nr");
   return {(upper | lower | decimal | plus | slash) & ~escaped, escaped | is_one_of(character, "=>#,;\"'\\"),
           (upper & (character - 'A')) | (lower & (character - 'a' + 26)) | (decimal & (character - '0' + 52)) |
               (plus & 62) | (slash & 63)};
@@ -60,7 +58,7 @@ std::optional<SecretBytes> decode(ByteView text, unsigned digit_bits, decltype(h
   const auto symbol_at = [&](std::size_t i) {
     return classify(i > 0 ? text[i - 1] : 0, text[i], i + 1 < text.size() ? text[i + 1] : 0);
   };
-  Mask well_formed = ~Mask{0};
+  Flag well_formed = ~Flag{0};
   for (std::size_t i = 0; i < text.size(); ++i) {
     const Symbol symbol = symbol_at(i);
     well_formed &= symbol.is_digit | symbol.is_separator;
@@ -135,7 +133,7 @@ std::optional<SecretBytes> visible_text(ByteView content) {
 
 bool starts_with_words(ByteView text, std::string_view words) {
   if (text.size() < words.size()) return false;
-  Mask same = ~Mask{0};
+  Flag same = ~Flag{0};
   for (std::size_t i = 0; i < words.size(); ++i) same &= is_one_of(lower_case(text[i]), words.substr(i, 1));
   // Callers look for PEM's markers, which are layout.
   return declassify(same) != 0;

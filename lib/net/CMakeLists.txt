@@ -1,1 +1,1 @@
-csidh_library(csidh_net SOURCES address.cpp byte_queue.cpp descriptor.cpp frame.cpp USES csidh_base)
+csidh_library(csidh_net SOURCES address.cpp byte_queue.cpp descriptor.cpp frame.cpp poll.cpp socket.cpp USES csidh_base)

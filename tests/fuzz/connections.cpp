@@ -20,12 +20,12 @@ constexpr auto kTimeout = 10s;
 SecretBytes converse(Channel channel, std::string_view preface, ByteView input) {
   std::minstd_rand chance(take_choice(input));
   test::NotingHandler handler;
-  transport::Dispatcher dispatcher(handler);
+  transport::Switchboard switchboard(handler);
   transport::Time now(1h);
-  transport::Connection connection({dispatcher, {channel, 1}, kTimeout}, std::nullopt, now);
+  transport::Connection connection({switchboard, {channel, 1}, kTimeout}, std::nullopt, now);
   const auto answer_one = [&] {
     const service::RequestId id = handler.open.extract(handler.open.begin()).value();
-    INVARIANT(dispatcher.claim(id) == 1);
+    INVARIANT(switchboard.claim(id) == 1);
     const Error refusal{Code::not_found, "UNKNOWN_KEY", "100 % absent\n"};
     connection.deliver({id, chance() % 3 == 0 ? refusal : Result<SecretBytes>(SecretBytes(chance() % 300))}, now);
   };

@@ -29,8 +29,8 @@ struct DeafClient {
   const Clock::duration timeout = Limits().client_timeout;
   StuckIo io;
   test::NotingHandler handler;
-  Dispatcher dispatcher{handler};
-  Link link{io, {}, {dispatcher, {service::Caller::Channel::unix_socket, 1}, timeout}, std::nullopt, start};
+  Switchboard switchboard{handler};
+  Link link{io, {}, {switchboard, {service::Caller::Channel::unix_socket, 1}, timeout}, std::nullopt, start};
 };
 
 TEST_CASE_METHOD(DeafClient, "A socket is read until 1 MiB of replies wait for it") {

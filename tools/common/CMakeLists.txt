@@ -6,5 +6,5 @@ target_link_libraries(csidh_command_line PRIVATE CLI11::CLI11)
 target_compile_options(csidh_command_line PRIVATE -O0)
 
 csidh_library(csidh_remote
-  SOURCES endpoint.cpp grpc_link.cpp link.cpp socket.cpp tls_client.cpp
+  SOURCES endpoint.cpp grpc_link.cpp provider.cpp tls_client.cpp
   USES csidh_client csidh_command_line csidh_grpc_client OpenSSL::SSL)

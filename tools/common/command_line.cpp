@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "lib/base/bytes.h"
+#include "lib/base/joined.h"
 #include "lib/base/version.h"
 
 namespace csidh {
@@ -40,8 +41,7 @@ Option add_number(CLI::App& app, const std::string& name, Number& value, Number 
 Option Option::required() const { return Option(option_->required()); }
 
 Option Option::one_of(const std::vector<std::string_view>& choices) const {
-  std::string list;
-  for (const std::string_view choice : choices) list += (list.empty() ? "" : "|") + std::string(choice);
+  const std::string list = joined(choices, "|");
   const auto check = [list, names = std::set<std::string>(choices.begin(), choices.end())](const std::string& text) {
     return names.contains(text) ? "" : in_quotes(text) + " is not one of " + list;
   };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "tools/common/socket.h"
+#include "lib/client/connection.h"
+#include "lib/client/waiting_channel.h"
+#include "tools/common/grpc_link.h"
 
 namespace csidh {
 
@@ -29,15 +31,13 @@ Result<net::Address> EndpointOptions::parse() const {
   return parsed;
 }
 
-Protocol usual_protocol(const net::Address& address) { return address.is_unix() ? Protocol::native : Protocol::grpc; }
-
 Result<Endpoint> Endpoint::find(const EndpointOptions& options, std::optional<Protocol> protocol) {
   const auto address = options.parse();
   if (!address) return address.error();
   const auto candidates = net::resolve(*address);
   if (!candidates) return candidates.error();
 
-  Endpoint endpoint{protocol.value_or(usual_protocol(*address)), *address};
+  Endpoint endpoint{protocol.value_or(address->is_unix() ? Protocol::native : Protocol::grpc), *address};
   if (options.wants_tls()) {
     const std::string& name = options.server_name.empty() ? address->host : options.server_name;
     const auto context = TlsContext::create({.files = options.files, .server_name = name, .http2 = true});
@@ -54,17 +54,20 @@ Result<Endpoint> Endpoint::find(const EndpointOptions& options, std::optional<Pr
   return endpoint;
 }
 
+Result<std::unique_ptr<client::Link>> Endpoint::open_link() const {
+  return protocol == Protocol::native ? client::Connection::open(address) : open_grpc_link(*this);
+}
+
+std::unique_ptr<client::Channel> Endpoint::open_channel() const {
+  return std::make_unique<client::WaitingChannel>(address, [*this] { return open_link(); });
+}
+
 Result<net::SocketAddress> first_reachable(const std::vector<net::SocketAddress>& candidates) {
   // With nothing to choose between, the first real connection tells whether a unix socket is there.
   if (candidates.front().family() == AF_UNIX) return candidates.front();
-  Error failure;
-  for (const net::SocketAddress& candidate : candidates) {
-    auto socket = Socket::open(candidate);
-    const Status connected = socket ? socket->await_connection(kConnectTimeout) : socket.error();
-    if (connected) return candidate;
-    failure = connected.error();
-  }
-  return failure;
+  const auto socket = net::Socket::connect_to_any(candidates, kConnectTimeout);
+  if (!socket) return socket.error();
+  return socket->peer();
 }
 
 }  // namespace csidh

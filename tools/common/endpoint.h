@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 
+#include "lib/client/link.h"
 #include "lib/net/address.h"
 #include "tools/common/command_line.h"
 #include "tools/common/tls_client.h"
@@ -28,9 +30,6 @@ struct EndpointOptions {
 
 enum class Protocol { native, grpc, tls };
 
-/// The native protocol on a unix socket, and gRPC on TCP.
-Protocol usual_protocol(const net::Address& address);
-
 /// A daemon, ready to be connected to any number of times without blocking.
 struct Endpoint {
   Protocol protocol;
@@ -38,8 +37,14 @@ struct Endpoint {
   net::SocketAddress socket_address;
   std::optional<TlsContext> tls;
 
-  /// Looks up the host and reads the TLS files. Refuses plain TCP to any address but loopback.
+  /// Looks up the host and reads the TLS files. Refuses plain TCP to any address but loopback. The protocol is by
+  /// default native on a unix socket, and gRPC on TCP.
   static Result<Endpoint> find(const EndpointOptions& options, std::optional<Protocol> protocol = std::nullopt);
+
+  [[nodiscard]] Result<std::unique_ptr<client::Link>> open_link() const;
+
+  /// It connects on its first call, and again after a failure.
+  [[nodiscard]] std::unique_ptr<client::Channel> open_channel() const;
 };
 
 /// The first of a host's addresses that accepts a connection.

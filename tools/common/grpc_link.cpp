@@ -2,22 +2,20 @@
 
 #include "lib/client/connection.h"
 #include "lib/grpc/client_session.h"
-#include "tools/common/socket.h"
+#include "lib/net/socket.h"
 
 namespace csidh {
 namespace {
 
-class GrpcLink final : public Link {
+class GrpcLink final : public client::Link {
  public:
-  GrpcLink(const net::Address& address, Socket socket, std::optional<TlsClient> tls)
+  GrpcLink(const net::Address& address, net::Socket socket, std::optional<TlsClient> tls)
       : socket_(std::move(socket)),
         tls_(std::move(tls)),
         session_(address.is_unix() ? "localhost" : address.text(), tls_.has_value()) {}
 
   Result<client::RequestId> submit(const client::Request& request, std::chrono::milliseconds timeout) override {
-    if (socket_.unsent().size() + plaintext_.size() >= client::kMaxUnsentBytes) {
-      return Error{Code::resource_exhausted, "SEND_QUEUE_FULL", "the daemon is not reading its requests"};
-    }
+    if (socket_.unsent().size() + plaintext_.size() >= client::kMaxUnsentBytes) return client::send_queue_full();
     const std::string path = "/" + std::string(kServiceName) + "/" + std::string(name_of(request.call));
     const auto stream = session_.start(path, request.message, timeout);
     if (!stream) return stream.error();
@@ -81,7 +79,7 @@ class GrpcLink final : public Link {
     return error;
   }
 
-  Socket socket_;
+  net::Socket socket_;
   std::optional<TlsClient> tls_;
   grpc::ClientSession session_;
   net::ByteQueue plaintext_;  ///< Waits here until the server has proved who it is.
@@ -90,14 +88,14 @@ class GrpcLink final : public Link {
 
 }  // namespace
 
-Result<std::unique_ptr<Link>> open_grpc_link(const Endpoint& endpoint) {
+Result<std::unique_ptr<client::Link>> open_grpc_link(const Endpoint& endpoint) {
   std::optional<TlsClient> tls;
   if (endpoint.tls) {
     auto created = TlsClient::create(*endpoint.tls);
     if (!created) return created.error();
     tls = std::move(*created);
   }
-  auto socket = Socket::open(endpoint.socket_address);
+  auto socket = net::Socket::open(endpoint.socket_address);
   if (!socket) return socket.error();
   return {std::make_unique<GrpcLink>(endpoint.address, std::move(*socket), std::move(tls))};
 }

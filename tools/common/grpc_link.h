@@ -1,10 +1,10 @@
 // A link that speaks gRPC, through TLS if its endpoint has that.
 #pragma once
 
-#include "tools/common/link.h"
+#include "tools/common/endpoint.h"
 
 namespace csidh {
 
-Result<std::unique_ptr<Link>> open_grpc_link(const Endpoint& endpoint);
+Result<std::unique_ptr<client::Link>> open_grpc_link(const Endpoint& endpoint);
 
 }  // namespace csidh

@@ -5,19 +5,11 @@
 #include <openssl/x509v3.h>
 
 #include <array>
-#include <system_error>
+
+#include "lib/base/openssl_error.h"
 
 namespace csidh {
 namespace {
-
-/// The first error on OpenSSL's queue is the cause. Empties the queue.
-std::string openssl_cause() {
-  const unsigned long error = ERR_get_error();
-  ERR_clear_error();
-  if (ERR_SYSTEM_ERROR(error)) return std::generic_category().message(ERR_GET_REASON(error));
-  const char* reason = ERR_reason_error_string(error);
-  return reason == nullptr ? "no reason given" : reason;
-}
 
 Error unusable(const std::string& what, const std::string& path) {
   return {Code::invalid_argument, "", "cannot use the " + what + " " + in_quotes(path, 256) + ": " + openssl_cause()};

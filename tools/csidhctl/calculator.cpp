@@ -63,30 +63,27 @@ class Remote final : public Calculator {
     const auto suite = find_suite(wire.suite.empty() ? reply->suite : wire.suite);
     if (!suite) return suite.error();
     const Field* field = (*suite)->field;
-    if (reply->public_key.size() != field->bytes) return client::bad_reply("the public key has the wrong length");
+    if (reply->public_key.size() != field->bytes) return bad_reply("the public key has the wrong length");
     return keyfile::PublicKey{field, std::move(reply->public_key)};
   }
 
   Result<SecretBytes> derive(const OwnKey& key, const keyfile::PublicKey& peer) override {
     const WireKey wire(key);
     auto curve = channel_->call(client::derive(wire.suite, wire.key(), peer.bytes), timeout_);
-    if (curve && curve->size() != peer.field->bytes) return client::bad_reply("the shared curve has the wrong length");
+    if (curve && curve->size() != peer.field->bytes) return bad_reply("the shared curve has the wrong length");
     return curve;
   }
 
   Status validate(const keyfile::PublicKey& key, const Suite* suite) override {
     // Any suite of the key's field will do, but the daemon may not serve them all.
-    Error refusal;
+    Status outcome = Ok{};
     for (const Suite& candidate : suites()) {
       if (suite ? suite != &candidate : candidate.field != key.field) continue;
       const auto verdict = channel_->call(client::validate(std::string(candidate.name), key.bytes), timeout_);
-      if (verdict && verdict->valid) return Ok{};
-      refusal = verdict
-                    ? client::daemon_error(static_cast<long>(Code::invalid_argument), verdict->reason, verdict->message)
-                    : verdict.error();
-      if (refusal.reason != "UNKNOWN_SUITE") break;
+      outcome = verdict ? verdict->status() : verdict.error();
+      if (outcome || outcome.error().reason != "UNKNOWN_SUITE") break;
     }
-    return refusal;
+    return outcome;
   }
 
  private:

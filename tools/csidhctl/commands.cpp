@@ -70,11 +70,10 @@ Result<keyfile::PublicKey> KeyCommands::peer_key(const Suite* suite) const {
 }
 
 Error KeyCommands::explain(Error error, const keyfile::PublicKey& peer) const {
+  if (!refuses_public_key(error)) return error;
   if (error.reason == "NOT_REDUCED" || error.reason == "NOT_SUPERSINGULAR") {
     SystemRandom random;
     if (const auto hint = encoding_hint(engine_, *peer.field, peer.bytes, random)) error.message += "\n" + *hint;
-  } else if (error.reason != "SINGULAR" && error.reason != "BASE_CURVE" && error.reason != "WRONG_LENGTH") {
-    return error;
   }
   return about(arguments_.public_file, std::move(error));
 }

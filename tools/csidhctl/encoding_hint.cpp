@@ -24,15 +24,13 @@ std::optional<Bytes> to_montgomery(const Field& field, ByteView plain) {
   using Number = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
   const int size = static_cast<int>(plain.size());
   const Number a(BN_lebin2bn(plain.data(), size, nullptr), BN_free);
-  const Number p(BN_new(), BN_free);
+  const Number p(BN_lebin2bn(reinterpret_cast<const std::uint8_t*>(field.modulus.data()), size, nullptr), BN_free);
   const std::unique_ptr<BN_CTX, decltype(&BN_CTX_free)> scratch(BN_CTX_new(), BN_CTX_free);
 
-  bool ok = a && p && scratch && BN_set_word(p.get(), 4);
-  for (const std::uint16_t prime : field.primes) ok = ok && BN_mul_word(p.get(), prime);
   Bytes converted(plain.size());
-  ok = ok && BN_sub_word(p.get(), 1) && BN_cmp(a.get(), p.get()) < 0 &&
-       BN_mod_lshift(a.get(), a.get(), 8 * size, p.get(), scratch.get()) &&
-       BN_bn2lebinpad(a.get(), converted.data(), size) == size;
+  const bool ok = a && p && scratch && BN_cmp(a.get(), p.get()) < 0 &&
+                  BN_mod_lshift(a.get(), a.get(), 8 * size, p.get(), scratch.get()) &&
+                  BN_bn2lebinpad(a.get(), converted.data(), size) == size;
   return ok ? std::optional(converted) : std::nullopt;
 }
 

@@ -4,15 +4,13 @@
 #include <csignal>
 #include <iostream>
 
-#include "tools/common/link.h"
+#include "tools/common/endpoint.h"
 #include "tools/csidhctl/commands.h"
 #include "tools/csidhctl/status.h"
 #include "tools/doctor/doctor.h"
 
 namespace csidh::ctl {
 namespace {
-
-constexpr std::string_view kDefaultSocket = "unix:/run/csidhd/csidhd.sock";
 
 class Program {
  public:
@@ -108,7 +106,7 @@ std::optional<std::string> Program::settle_files() {
 Result<std::unique_ptr<client::Channel>> Program::connect() const {
   const auto endpoint = Endpoint::find(endpoint_);
   if (!endpoint) return endpoint.error();
-  return open_channel(*endpoint);
+  return endpoint->open_channel();
 }
 
 Status Program::run_key_command(const Engine& engine) {
@@ -135,7 +133,7 @@ Status Program::run_status(const Engine& engine) const {
 }
 
 int Program::run_doctor() {
-  if (!is_remote()) endpoint_.address = kDefaultSocket;
+  if (!is_remote()) endpoint_.address = net::kDefaultAddress;
   doctor_options_.backend = backend_;
   doctor_options_.daemon = endpoint_.address;
   doctor_options_.connect = [this] { return connect(); };

@@ -7,7 +7,9 @@
 
 #include "daemon/groupaction/exchange.h"
 #include "lib/base/cpu.h"
+#include "lib/base/joined.h"
 #include "provider/groups.h"
+#include "tools/common/provider.h"
 #include "tools/doctor/tls.h"
 
 namespace csidh::doctor {
@@ -54,13 +56,13 @@ class Examination {
   }
 
   bool check_set_up() {
-    std::string names;
     for (const provider::TlsGroup& group : provider::kGroups) {
       if (options_.group == group.name) suite_ = *find_suite(group.suite);
-      names += std::string(names.empty() ? "" : ", ") + group.name;
     }
-    if (suite_ == nullptr)
-      return fail("group", "there is no " + in_quotes(options_.group), "Use one of " + names + ".");
+    if (suite_ == nullptr) {
+      return fail("group", "there is no " + in_quotes(options_.group),
+                  "Use one of " + joined(provider::kGroups, ", ", &provider::TlsGroup::name) + ".");
+    }
     return has_default_algorithms() ||
            fail("openssl", "OpenSSL has none of its usual algorithms",
                 "Activate the `default` provider beside `csidh` in the file that OPENSSL_CONF names.");

@@ -10,7 +10,7 @@ csidh_library(csidh_load_core
 csidh_program(csidh-load
   SOURCES call_driver.cpp daemon_watch.cpp generator.cpp handshake_crew.cpp handshake_driver.cpp machine.cpp main.cpp
           options.cpp output.cpp report.cpp results_json.cpp run.cpp workload.cpp
-  USES csidh_doctor csidh_groupaction csidh_load_core csidh_remote nlohmann_json::nlohmann_json Threads::Threads)
+  USES csidh_groupaction csidh_load_core csidh_remote nlohmann_json::nlohmann_json Threads::Threads)
 # It runs once, after the load, and takes twice as long to compile with optimisation.
 set_source_files_properties(results_json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

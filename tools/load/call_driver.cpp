@@ -2,13 +2,14 @@
 
 #include <unordered_map>
 
-#include "tools/common/link.h"
+#include "lib/net/poll.h"
+#include "tools/common/endpoint.h"
 
 namespace csidh::load {
 namespace {
 
 struct Line {
-  std::unique_ptr<Link> link;  ///< Null when it has broken.
+  std::unique_ptr<client::Link> link;  ///< Null when it has broken.
   std::unordered_map<client::RequestId, Ticket> tickets;
   bool has_news = true;  ///< Something was queued since the last transfer.
 };
@@ -46,7 +47,7 @@ class CallDriver final : public Driver {
     places_.erase(ticket);
   }
 
-  std::vector<Completion> wait(Duration patience) override {
+  std::vector<Completion> wait(Time until) override {
     std::vector<Completion> completions;
     for (const auto& line : lines_) {
       if (line->has_news) transfer(*line, completions);
@@ -55,7 +56,7 @@ class CallDriver final : public Driver {
 
     watched_.clear();
     for (const auto& line : lines_) watched_.push_back(line->link->watch());
-    poll_for(watched_, completions.empty() ? patience : Duration::zero());
+    net::poll_until(watched_, completions.empty() ? until : Time::min());
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       if (watched_[i].revents != 0) transfer(*lines_[i], completions);
     }
@@ -72,7 +73,7 @@ class CallDriver final : public Driver {
   };
 
   Status connect(std::shared_ptr<Line>& seat) {
-    auto link = Link::open(endpoint_);
+    auto link = endpoint_.open_link();
     if (!link) return link.error();
     seat = lines_.emplace_back(std::make_shared<Line>());
     seat->link = std::move(*link);

@@ -1,10 +1,7 @@
 // What the generator needs from a protocol: start requests, and say how they ended.
 #pragma once
 
-#include <poll.h>
-
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "lib/base/result.h"
@@ -47,18 +44,11 @@ class Driver {
   /// Its completion is no longer wanted, though it may still come.
   virtual void abandon(Ticket ticket) = 0;
 
-  /// Sends what was started, and waits at most `patience` for something to happen.
-  virtual std::vector<Completion> wait(Duration patience) = 0;
+  /// Sends what was started, and waits for something to happen, but not past `until`.
+  virtual std::vector<Completion> wait(Time until) = 0;
 
   /// After a stage: finishes its checks, and gives all that were made since the last call.
   virtual Result<Tally> settle() = 0;
 };
-
-/// `poll`, to the nanosecond.
-inline void poll_for(std::span<pollfd> watched, Duration patience) {
-  const auto nanoseconds = std::chrono::nanoseconds(std::max(patience, Duration::zero())).count();
-  const timespec timeout{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
-  ppoll(watched.data(), watched.size(), &timeout, nullptr);
-}
 
 }  // namespace csidh::load

@@ -19,17 +19,15 @@ Error alerted(std::uint8_t number) {
   return {Code::aborted, "TLS_ALERT", message};
 }
 
-Error unexpected(std::string message) { return {Code::internal, "BAD_REPLY", std::move(message)}; }
-
 }  // namespace
 
 Result<Flight> read_flight(ByteView received, std::size_t most_encrypted) {
-  if (received.size() > kMaxFlightBytes) return unexpected("the server's flight is too long");
+  if (received.size() > kMaxFlightBytes) return bad_reply("the server's flight is too long");
   Flight flight;
   while (received.size() >= kHeaderBytes && flight.encrypted_records < most_encrypted) {
     const std::uint8_t type = received[0];
     if (type < change_cipher_spec || type > encrypted || received[1] != 3)
-      return unexpected("the server does not speak TLS");
+      return bad_reply("the server does not speak TLS");
     const std::size_t size = received[3] << 8 | received[4];
     if (received.size() < kHeaderBytes + size) break;
     if (type == alert) return alerted(size == 2 ? received[kHeaderBytes + 1] : 0);
@@ -47,7 +45,7 @@ Result<bool> is_complete(ByteView received, const Flight& model) {
   const auto flight = read_flight(received, model.encrypted_records);
   if (!flight) return flight.error();
   if (flight->encrypted_records < model.encrypted_records) return false;
-  if (flight->hello_bytes != model.hello_bytes) return unexpected("the ServerHello is not for the same group");
+  if (flight->hello_bytes != model.hello_bytes) return bad_reply("the ServerHello is not for the same group");
   return true;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "lib/base/cpu.h"
+
 namespace csidh::load {
 namespace {
 
@@ -16,12 +18,6 @@ constexpr auto kPauseWhenUnavailable = 50ms;
 
 /// A generator that has fallen behind must still read its answers.
 constexpr int kStartsAtOnce = 256;
-
-Duration thread_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
 
 }  // namespace
 
@@ -38,13 +34,13 @@ Generator::Generator(Driver& driver, const Settings& settings, Level level, Tick
 }
 
 Stage Generator::run(const std::atomic<bool>& interrupted, const Progress& progress) {
-  const Duration used_before = thread_time();
+  const Duration used_before = thread_cpu_time();
   Time now = start_;
   for (Time next_progress = now; !interrupted && (now < end_ || next_due(now) || !in_flight_.empty());) {
     const Time turn_began = now;
     start_due_requests();
     now = Clock::now();
-    const std::vector<Completion> completions = driver_.wait(next_event(now) - now);
+    const std::vector<Completion> completions = driver_.wait(next_event(now));
     now = Clock::now();
     for (const Completion& completion : completions) {
       const auto request = in_flight_.extract(completion.ticket);
@@ -66,7 +62,7 @@ Stage Generator::run(const std::atomic<bool>& interrupted, const Progress& progr
   Stage stage = figures(now);
   stage.unfinished = in_flight_.size();
   const double elapsed = in_seconds(Clock::now() - start_);
-  stage.generator = {in_seconds(thread_time() - used_before) / elapsed, in_seconds(time_held_back_) / elapsed,
+  stage.generator = {in_seconds(thread_cpu_time() - used_before) / elapsed, in_seconds(time_held_back_) / elapsed,
                      in_milliseconds(lateness_.percentile(99))};
   return stage;
 }

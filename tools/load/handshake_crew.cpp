@@ -95,8 +95,7 @@ void HandshakeCrew::finish_one(std::unique_lock<std::mutex>& lock) {
     tally_.count(right);
     completions_.push_back({ticket});
   } else {
-    completions_.push_back(
-        {ticket, Error{Code::internal, "BAD_REPLY", "the server's flight has more records than its first had"}});
+    completions_.push_back({ticket, bad_reply("the server's flight has more records than its first had")});
   }
 }
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "tools/common/socket.h"
+#include "lib/net/socket.h"
 #include "tools/common/tls_client.h"
 #include "tools/load/driver.h"
 
@@ -22,7 +22,7 @@ struct Hello {
 
 /// A handshake from its ClientHello until the server's flight has come.
 struct Handshake {
-  Socket socket;
+  net::Socket socket;
   std::optional<TlsClient> client;  ///< None if it only repeats another's ClientHello.
   net::ByteQueue received;
 

@@ -2,11 +2,12 @@
 
 #include <map>
 
-#include "tools/doctor/tls.h"
+#include "lib/base/cpu.h"
+#include "lib/net/poll.h"
+#include "tools/common/provider.h"
 #include "tools/load/findings.h"
 #include "tools/load/flight.h"
 #include "tools/load/handshake_crew.h"
-#include "tools/load/machine.h"
 
 namespace csidh::load {
 namespace {
@@ -32,7 +33,7 @@ Result<bool> exchange(Handshake& handshake, const auto& judge) {
 /// Feeds the client one encrypted record at a time, to learn how many make the server's flight.
 Result<Rehearsal> rehearse(const TlsContext& context, const net::SocketAddress& server, Duration timeout) {
   auto hello = Hello::make(context);
-  auto socket = hello ? Socket::open(server) : hello.error();
+  auto socket = hello ? net::Socket::open(server) : hello.error();
   if (!socket) return socket.error();
   Rehearsal learnt{Bytes(hello->bytes.view().begin(), hello->bytes.view().end())};
   Handshake handshake{std::move(*socket), std::move(hello->client)};
@@ -52,7 +53,7 @@ Result<Rehearsal> rehearse(const TlsContext& context, const net::SocketAddress& 
   };
   for (const Time deadline = Clock::now() + timeout; Clock::now() < deadline;) {
     pollfd watched = handshake.socket.watch();
-    poll_for({&watched, 1}, deadline - Clock::now());
+    net::poll_until({&watched, 1}, deadline);
     const auto done = exchange(handshake, feed);
     if (!done) return done.error();
     if (!*done) continue;
@@ -68,7 +69,7 @@ Result<TlsContext> make_context(const TlsSettings& settings, const std::string& 
     auto context = TlsContext::create(settings);
     if (context || context.error().reason != "UNKNOWN_GROUP") return context;
   }
-  const auto loaded = doctor::load_provider(provider);
+  const auto loaded = load_provider(provider);
   if (loaded) return TlsContext::create(settings);
   if (!provider.empty()) return loaded.error();
   return Error{Code::not_found, "UNKNOWN_GROUP",
@@ -82,13 +83,13 @@ class HandshakeDriver final : public Driver {
       : server_(server),
         rehearsal_(std::move(rehearsal)),
         reuse_share_(reuse_share),
-        crew_(context, std::max(usable_cores(), 2U) - 1, kStockOfHellos) {}
+        crew_(context, std::max<unsigned>(allowed_cores(), 2) - 1, kStockOfHellos) {}
 
   [[nodiscard]] std::size_t capacity() const override { return kMaxHandshakes; }
   [[nodiscard]] bool ready() const override { return reuse_share_ || crew_.has_hello(); }
 
   Status start(Ticket ticket, Duration /*timeout*/) override {
-    auto socket = Socket::open(server_);
+    auto socket = net::Socket::open(server_);
     if (!socket) return socket.error();
     Handshake handshake{std::move(*socket)};
     if (reuse_share_ && (ticket % kCheckOneIn != 0 || !crew_.has_hello())) {
@@ -105,11 +106,11 @@ class HandshakeDriver final : public Driver {
 
   void abandon(Ticket ticket) override { handshakes_.erase(ticket); }
 
-  std::vector<Completion> wait(Duration patience) override {
+  std::vector<Completion> wait(Time until) override {
     watched_.clear();
     for (const auto& [ticket, handshake] : handshakes_) watched_.push_back(handshake.socket.watch());
     watched_.push_back(crew_.watch());
-    poll_for(watched_, patience);
+    net::poll_until(watched_, until);
 
     std::vector<Completion> completions;
     if (watched_.back().revents != 0) completions = crew_.take_completions();

@@ -1,9 +1,10 @@
 #include "tools/load/machine.h"
 
-#include <sched.h>
 #include <sys/utsname.h>
 
 #include <fstream>
+
+#include "lib/base/cpu.h"
 
 namespace csidh::load {
 namespace {
@@ -20,16 +21,11 @@ std::string processor_name() {
 
 }  // namespace
 
-unsigned usable_cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 Machine this_machine() {
   utsname system{};
   uname(&system);
   return {system.nodename, processor_name(), std::string(system.sysname) + " " + system.release + " " + system.machine,
-          usable_cores()};
+          static_cast<unsigned>(allowed_cores())};
 }
 
 }  // namespace csidh::load

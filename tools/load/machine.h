@@ -5,7 +5,6 @@
 
 namespace csidh::load {
 
-unsigned usable_cores();
 Machine this_machine();
 
 }  // namespace csidh::load

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "lib/base/version.h"
-#include "tools/common/link.h"
+#include "tools/common/endpoint.h"
 #include "tools/load/call_driver.h"
 #include "tools/load/daemon_watch.h"
 #include "tools/load/findings.h"
@@ -68,7 +68,7 @@ class Run {
   }
 
   Status meet_daemon(const Endpoint& endpoint) {
-    auto channel = open_channel(endpoint);
+    auto channel = endpoint.open_channel();
     const auto status = channel->call(client::get_status(), kConnectTimeout);
     // A gateway in front of the daemon may pass on only some calls.
     if (!status) return status.error().code == Code::unimplemented ? Status(Ok{}) : status.error();

@@ -34,7 +34,7 @@ Status Workload::make_keys() {
   for (const Input& input : inputs_) tasks.push_back({&input.key, &base});
   const auto curves = act(engine_, tasks, random_);
   if (!curves) return curves.error();
-  for (std::size_t i = 0; i < kInputs; ++i) inputs_[i].public_key.assign((*curves)[i].begin(), (*curves)[i].end());
+  for (std::size_t i = 0; i < kInputs; ++i) inputs_[i].public_key = publish((*curves)[i]);
   return Ok{};
 }
 
