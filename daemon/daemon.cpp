@@ -48,6 +48,7 @@ class Daemon final : transport::Observer {
   Status listen(std::vector<net::Descriptor> inherited, std::vector<net::SocketAddress> addresses);
   Status add(Result<Listener> listener);
   Status serve_metrics();
+  void log_arithmetic();
   void reload();
   Status reload_credentials();
   void begin_shutdown(Time now);
@@ -96,6 +97,7 @@ Status Daemon::start() {
   if (Status done = serve_metrics(); !done) return done;
 
   const service::Settings& settings = service_->settings();
+  log_arithmetic();
   log_.write(Level::info, "ready",
              {{"version", version()},
               {"backend", settings.backend},
@@ -154,6 +156,17 @@ Status Daemon::serve_metrics() {
   const net::Address address{.host = config_.metrics->host, .port = *port};
   log_.write(Level::info, "listening", {{"address", address.text()}, {"protocols", "http"}});
   return Ok{};
+}
+
+void Daemon::log_arithmetic() {
+  const Engine& engine = service_->engine();
+  for (const Field& field : fields()) {
+    if (std::ranges::count(service_->settings().suites, &field, &Suite::field) == 0) continue;
+    log_.write(Level::info, "arithmetic",
+               {{"field", std::string(field.name)},
+                {"batched", std::string(engine.batches() ? engine.arithmetic(field, Path::batched) : "none")},
+                {"single", std::string(engine.arithmetic(field, Path::single))}});
+  }
 }
 
 Status Daemon::serve() {

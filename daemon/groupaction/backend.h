@@ -20,7 +20,7 @@ struct Backend {
   ArithmeticFor single;
   ArithmeticFor batched;  ///< Empty if there is no batched path.
 
-  /// With fewer jobs than this, running them singly is faster than a batch. The daemon measures its own.
+  /// With fewer jobs than this, running them singly is faster than a batch. "auto" measures it.
   std::size_t fewest_batched_jobs = 0;
 
   [[nodiscard]] const fp::Arithmetic& on(Path path, const Field& field) const {

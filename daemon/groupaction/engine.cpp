@@ -1,9 +1,11 @@
 #include "daemon/groupaction/engine.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "daemon/groupaction/action.h"
 #include "daemon/groupaction/backend.h"
+#include "daemon/groupaction/fastest.h"
 #include "daemon/groupaction/validation.h"
 
 namespace csidh {
@@ -21,11 +23,24 @@ Status Action::finish(Random& random) {
   return Ok{};
 }
 
+Engine::Engine(const Backend& backend) { backends_.fill(&backend); }
+
 Result<Engine> Engine::create(std::string_view backend) {
+  if (backend == "auto") {
+    // Never destroyed: a host may exit while one of its threads computes.
+    static const auto& kFastest = *new auto([] {
+      std::array<Backend, kFieldCount> fastest;
+      for (const Field& field : fields()) fastest[field.index] = fastest_of(backends(), field, time_point_addition);
+      return fastest;
+    }());
+    Engine engine(kFastest.front());
+    for (const Field& field : fields()) engine.backends_[field.index] = &kFastest[field.index];
+    return engine;
+  }
   std::string usable = "auto";
   for (const Backend& each : backends()) {
     if (!each.supported) continue;
-    if (backend == "auto" || backend == each.name) return Engine(each);
+    if (backend == each.name) return Engine(each);
     usable.append(", ").append(each.name);
   }
   const auto known = std::ranges::find(backends(), backend, &Backend::name);
@@ -43,12 +58,23 @@ std::vector<std::string_view> Engine::backend_names() {
   return names;
 }
 
-std::string_view Engine::backend() const { return backend_->name; }
+std::string_view Engine::backend() const { return backends_.front()->name; }
 
-bool Engine::batches() const { return static_cast<bool>(backend_->batched); }
+std::string_view Engine::arithmetic(const Field& field, Path path) const {
+  const Backend& own = backend_for(field);
+  if (path == Path::batched) return own.name;
+  // Backends without a single path of their own borrow that of a slower one.
+  for (const Backend& each : std::views::reverse(backends())) {
+    if (each.supported && &each.on(path, field) == &own.on(path, field)) return each.name;
+  }
+  return own.name;
+}
 
-Path Engine::path_for(std::size_t jobs) const {
-  return batches() && jobs >= backend_->fewest_batched_jobs ? Path::batched : Path::single;
+bool Engine::batches() const { return static_cast<bool>(backends_.front()->batched); }
+
+Path Engine::path_for(const Field& field, std::size_t jobs) const {
+  const bool pays = batches() && std::min(jobs, kLanes) >= backend_for(field).fewest_batched_jobs;
+  return pays ? Path::batched : Path::single;
 }
 
 std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<const ByteView> public_keys,
@@ -67,9 +93,9 @@ std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<c
                                "the public key is not a supersingular curve, so no private key leads to it"});
   }
   for (std::size_t first = 0; first < curves.size();) {
-    const fp::Arithmetic& arithmetic = backend_->on(path_for(curves.size() - first), field);
-    const auto some = std::span(curves).subspan(first, std::min(arithmetic.lanes, curves.size() - first));
-    const auto valid = groupaction::supersingular_lanes(arithmetic, field, some, random);
+    const fp::Arithmetic& chosen = backend_for(field).on(path_for(field, curves.size() - first), field);
+    const auto some = std::span(curves).subspan(first, std::min(chosen.lanes, curves.size() - first));
+    const auto valid = groupaction::supersingular_lanes(chosen, field, some, random);
     for (std::size_t lane = 0; lane < some.size(); ++lane, ++first) {
       if (!valid) {
         answers[places[first]] = valid.error();
@@ -87,7 +113,8 @@ Result<ValidCurve> Engine::validate(const Field& field, ByteView public_key, Ran
 
 std::unique_ptr<Action> Engine::start(std::span<const Task> tasks, Path path, Method method) const {
   INVARIANT(!tasks.empty());
-  return groupaction::start_action(*backend_, groupaction::Plan::of(tasks[0].key->suite()), tasks, path, method);
+  const Suite& suite = tasks[0].key->suite();
+  return groupaction::start_action(backend_for(*suite.field), groupaction::Plan::of(suite), tasks, path, method);
 }
 
 }  // namespace csidh

@@ -1,6 +1,7 @@
-// The group action and validation on one backend. Bytes in, bytes out; no I/O, threads or clocks.
+// The group action and validation on one backend. Bytes in, bytes out; no I/O or threads.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -71,21 +72,27 @@ struct Backend;
 class Engine {
  public:
   /// `backend` is one of backend_names(). Fails, and says why, if this processor cannot run it.
+  /// The first "auto" of a process spends a few milliseconds on finding the fastest arithmetic for each field.
   static Result<Engine> create(std::string_view backend = "auto");
 
   /// "auto", then every backend from the fastest down, whether this processor has it or not.
   static std::vector<std::string_view> backend_names();
 
-  explicit Engine(const Backend& backend) : backend_(&backend) {}
+  explicit Engine(const Backend& backend);
 
-  /// Never "auto".
+  /// The name of the first field's. Never "auto".
   [[nodiscard]] std::string_view backend() const;
+
+  [[nodiscard]] const Backend& backend_for(const Field& field) const { return *backends_[field.index]; }
+
+  /// The name of the backend whose code runs this path.
+  [[nodiscard]] std::string_view arithmetic(const Field& field, Path path) const;
 
   /// Whether there is a batched path. Without one, only Path::single may be asked for.
   [[nodiscard]] bool batches() const;
 
   /// The path that usually finishes this many jobs of one suite sooner.
-  [[nodiscard]] Path path_for(std::size_t jobs) const;
+  [[nodiscard]] Path path_for(const Field& field, std::size_t jobs) const;
 
   /// One answer for each key, of any number; it batches them where that pays. A key is refused with
   /// Code::invalid_argument and WRONG_LENGTH, NOT_REDUCED, SINGULAR, BASE_CURVE or NOT_SUPERSINGULAR. Any other code is
@@ -105,7 +112,7 @@ class Engine {
   static double cost_in_self_tests(const Suite& suite);
 
  private:
-  const Backend* backend_;
+  std::array<const Backend*, kFieldCount> backends_;
 };
 
 }  // namespace csidh

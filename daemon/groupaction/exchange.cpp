@@ -13,7 +13,7 @@ namespace csidh {
 Result<std::vector<SecretBytes>> act(const Engine& engine, std::span<const Task> tasks, Random& random) {
   std::vector<SecretBytes> curves;
   while (!tasks.empty()) {
-    const Path path = engine.path_for(tasks.size());
+    const Path path = engine.path_for(tasks[0].curve->field(), tasks.size());
     const std::size_t count = path == Path::batched ? std::min(kLanes, tasks.size()) : 1;
     const auto action = engine.start(tasks.first(count), path);
     if (auto finished = action->finish(random); !finished) return finished.error();

@@ -39,9 +39,9 @@ Status Engine::self_test(const Field& field, Path path, Random& random) const {
   exponents[kNegativePrime] = 0xff;
   const PrivateKey key = *PrivateKey::parse(suite, exponents);
   const ValidCurve base = ValidCurve::base(field);
-  const fp::Arithmetic& arithmetic = backend_->on(path, field);
-  const std::vector<Task> tasks(arithmetic.lanes, {&key, &base});
-  const auto action = groupaction::start_action(*backend_, plan, tasks, path, Method::combined);
+  const fp::Arithmetic& tested = backend_for(field).on(path, field);
+  const std::vector<Task> tasks(tested.lanes, {&key, &base});
+  const auto action = groupaction::start_action(backend_for(field), plan, tasks, path, Method::combined);
   if (auto finished = action->finish(random); !finished) return finished;
 
   const SecretBytes answer = action->result(0);
@@ -53,13 +53,13 @@ Status Engine::self_test(const Field& field, Path path, Random& random) const {
     damaged[0] ^= 1;
     std::vector<ByteView> curves(tasks.size(), damaged);
     curves[0] = answer;
-    const auto valid = groupaction::supersingular_lanes(arithmetic, field, curves, random);
+    const auto valid = groupaction::supersingular_lanes(tested, field, curves, random);
     if (!valid) return valid.error();
     if ((*valid & ((1U << curves.size()) - 1)) == 1) return Ok{};
   }
   return Error{Code::internal, "SELF_TEST_FAILED",
-               "the backend " + std::string(backend()) + " gave a wrong answer in " + std::string(field.name) +
-                   " on the " + (path == Path::batched ? "batched" : "single") + " path"};
+               "the backend " + std::string(arithmetic(field, path)) + " gave a wrong answer in " +
+                   std::string(field.name) + " on the " + (path == Path::batched ? "batched" : "single") + " path"};
 }
 
 double Engine::cost_in_self_tests(const Suite& suite) {

@@ -17,7 +17,7 @@ constexpr auto describe(fp::PrimeList<Each...> /*primes*/) {
       Field{Each::kName, index++, 8 * Each::kWords, Each::kSmallPrimes, Each::kValue, Each::kEncodedOne}...};
 }
 
-constexpr auto kFields = describe(fp::Primes{});
+constexpr std::array<Field, kFieldCount> kFields = describe(fp::Primes{});
 constexpr const Field *kP512 = kFields.data(), *kP1024 = &kFields[1], *kP2048 = &kFields[2];
 
 /// A group for each prime.

@@ -26,6 +26,7 @@ struct Group {
   std::uint8_t bound;
 };
 
+inline constexpr std::size_t kFieldCount = 3;
 inline constexpr std::size_t kMaxGroupSize = 15;
 inline constexpr std::size_t kMaxGroupBound = 18;
 

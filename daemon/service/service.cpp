@@ -127,6 +127,7 @@ class ThreadedService final : public Service {
   }
 
   [[nodiscard]] const Settings& settings() const override { return settings_; }
+  [[nodiscard]] const Engine& engine() const override { return engine_; }
   [[nodiscard]] TransportCounters& transport_counters() override { return counters_; }
 
  private:

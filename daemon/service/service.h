@@ -48,6 +48,8 @@ class Service : public Handler {
   /// With "auto" and the defaults resolved.
   [[nodiscard]] virtual const Settings& settings() const = 0;
 
+  [[nodiscard]] virtual const Engine& engine() const = 0;
+
   [[nodiscard]] virtual TransportCounters& transport_counters() = 0;
 };
 

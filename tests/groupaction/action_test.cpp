@@ -53,7 +53,7 @@ TEST_CASE("the other methods on the dummy-free suite and on CTIDH", "[backend]")
     const std::vector<Case> cases = derivations_of(suite_named(name));
     for (const Method method : {Method::extra_dummy, Method::extra_infinity}) {
       const auto some = std::span(cases).first(engine.batches() ? kLanes : 1);
-      check_cases(engine, some, engine.path_for(kLanes), random, method);
+      check_cases(engine, some, engine.batches() ? Path::batched : Path::single, random, method);
     }
   }
 }

@@ -15,7 +15,7 @@ struct Parties {
     for (const Suite& each : suites()) {
       if (each.field == fields().data()) of_p512.push_back(&each);
     }
-    path = choice[0] % 8 == 0 ? Path::single : engine.path_for(kLanes);
+    path = choice[0] % 8 == 0 ? Path::single : (engine.batches() ? Path::batched : Path::single);
     for (std::size_t i = 0; i < kLanes; ++i) {
       keys.push_back(*PrivateKey::generate(*of_p512[choice[1] % of_p512.size()], random));
     }

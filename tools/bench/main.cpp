@@ -30,16 +30,16 @@ bool chooses(const std::vector<std::string>& list, std::string_view name) {
 
 class Run {
  public:
-  Run(const Options& options, const Backend& backend) : options_(options), backend_(backend) {
+  Run(const Options& options, const Engine& engine) : options_(options), engine_(engine) {
     for (const auto& path : kPaths) {
-      if (chooses(options.paths, path.first) && (path.second == Path::single || backend.batched))
+      if (chooses(options.paths, path.first) && (path.second == Path::single || engine.batches()))
         paths_.push_back(path);
     }
   }
 
   Status all() {
-    say("backend %s\n", std::string(backend_.name).c_str());
-    Json report{{"backend", backend_.name}, {"fields", Json::array()}, {"suites", Json::array()}};
+    say("backend %s\n", std::string(engine_.backend()).c_str());
+    Json report{{"backend", engine_.backend()}, {"fields", Json::array()}, {"suites", Json::array()}};
     const Field* last_field = nullptr;
     for (const Suite& suite : suites()) {
       if (!chooses(options_.suites, suite.name)) continue;
@@ -69,10 +69,12 @@ class Run {
     say("\n%s, in ns for each lane\n", std::string(field.name).c_str());
     Json entry{{"field", field.name}};
     for (const auto& [name, path] : paths_) {
-      const FieldTimes ns = time_field(backend_.on(path, field), field, options_.seconds);
-      say("  %-8s multiply %.1f, square %.1f, product in a sum of 8 %.1f, add and subtract %.1f\n", name, ns.multiply,
-          ns.square, ns.product_in_sum, ns.add_and_subtract);
-      entry[name] = {{"multiply_ns", ns.multiply},
+      const FieldTimes ns = time_field(engine_.backend_for(field).on(path, field), field, options_.seconds);
+      const std::string arithmetic(engine_.arithmetic(field, path));
+      say("  %-8s %-9s multiply %.1f, square %.1f, product in a sum of 8 %.1f, add and subtract %.1f\n", name,
+          arithmetic.c_str(), ns.multiply, ns.square, ns.product_in_sum, ns.add_and_subtract);
+      entry[name] = {{"backend", arithmetic},
+                     {"multiply_ns", ns.multiply},
                      {"square_ns", ns.square},
                      {"product_in_sum_ns", ns.product_in_sum},
                      {"add_and_subtract_ns", ns.add_and_subtract}};
@@ -99,7 +101,7 @@ class Run {
 
   Status time_derives(const Suite& suite, const char* path_name, Path path, std::pair<const char*, Method> method,
                       Json& entry) const {
-    auto derives = Derives::create(backend_, suite, path, method.second);
+    auto derives = Derives::create(engine_.backend_for(*suite.field), suite, path, method.second);
     const auto seconds = derives ? derives->mean(options_.seconds) : derives.error();
     if (!seconds) return seconds.error();
     say("  %-8s %-14s %8.2f ms for each Derive, %.1f a second\n", path_name, path == Path::batched ? method.first : "",
@@ -109,7 +111,7 @@ class Run {
   }
 
   Status count(const Suite& suite, const char* path_name, Path path, Json& entry) const {
-    const auto counts = count_operations(backend_, suite, path, options_.seconds);
+    const auto counts = count_operations(engine_.backend_for(*suite.field), suite, path, options_.seconds);
     if (!counts) return counts.error();
     say("  %-8s %.0f multiplications in all: %.0f plain, %.0f squarings, %.0f products in %.0f sums; %.0f additions\n",
         path_name, counts->total(), counts->multiplications, counts->squarings, counts->products_in_sums, counts->sums,
@@ -121,7 +123,7 @@ class Run {
   }
 
   Status compare_timing(const Suite& suite, const char* path_name, Path path, Json& entry) {
-    const auto test = test_timing(backend_, suite, path, options_.seconds);
+    const auto test = test_timing(engine_.backend_for(*suite.field), suite, path, options_.seconds);
     if (!test) return test.error();
     say("  %-8s lightest key against random keys: t = %.2f in %zu samples; %+.2f %%, where %.2f %% would show\n",
         path_name, test->t, test->samples, 100 * test->difference, 100 * test->resolution);
@@ -132,7 +134,7 @@ class Run {
   }
 
   const Options& options_;
-  const Backend& backend_;
+  const Engine& engine_;
   std::vector<std::pair<const char*, Path>> paths_;
   bool leaked_ = false;
 };
@@ -159,7 +161,7 @@ int run(int argc, char** argv) {
     return command.fail(
         {Code::failed_precondition, "", "the backend " + std::string(engine->backend()) + " has no batched path"});
   }
-  const Status status = Run(options, *std::ranges::find(backends(), engine->backend(), &Backend::name)).all();
+  const Status status = Run(options, *engine).all();
   return status ? kExitSuccess : command.fail(status.error());
 }
 

@@ -1,0 +1,18 @@
+// Finds the arithmetic that is fastest on this very processor.
+#pragma once
+
+#include "daemon/groupaction/backend.h"
+
+namespace csidh {
+
+/// How long a typical piece of work takes, in all lanes together.
+using Timer = std::function<double(const fp::Arithmetic&, const Field&)>;
+
+/// Seconds for a point addition. Finding out takes about 0.3 ms, and touches no secret.
+double time_point_addition(const fp::Arithmetic& arithmetic, const Field& field);
+
+/// Each path of the supported backend that is fastest at it in `field`, under the name of the batched one. A backend
+/// must be clearly faster than those before it, so that noise does not decide between equals.
+Backend fastest_of(std::span<const Backend> candidates, const Field& field, const Timer& time);
+
+}  // namespace csidh

@@ -1,0 +1,52 @@
+// The choice of arithmetic, with a timer that says what the test wants.
+#include "daemon/groupaction/fastest.h"
+
+#include <map>
+
+#include "tests/support/backends.h"
+#include "tests/support/catch.h"
+
+namespace csidh {
+
+TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
+  const Backend twin = test::backend_named("twin"), plain = test::backend_named("plain");
+  const Backend absent{"absent", "", false, twin.single, twin.batched};
+  // Any other arithmetic will do, since nothing is computed.
+  const Backend narrow{"narrow", "", true, plain.single, plain.single, 5};
+  const std::vector candidates{absent, twin, narrow, plain};
+  const Field& field = fields()[GENERATE(0, 1, 2)];
+
+  const auto choose = [&](double twin_batched, double twin_single, double other) {
+    const std::map<const fp::Arithmetic*, double> seconds{{&twin.on(Path::batched, field), twin_batched},
+                                                          {&twin.on(Path::single, field), twin_single},
+                                                          {&plain.on(Path::single, field), other}};
+    return fastest_of(candidates, field, [&](const fp::Arithmetic& timed, const Field&) { return seconds.at(&timed); });
+  };
+  const auto single_of = [&](const Backend& backend) { return &backend.on(Path::single, field); };
+
+  SECTION("the first stays unless another gains a tenth") {
+    CHECK(choose(100, 100, 91).name == "twin");
+    CHECK(single_of(choose(100, 100, 91)) == single_of(twin));
+    CHECK(choose(100, 100, 89).name == "narrow");
+  }
+  SECTION("the paths are chosen apart") {
+    const Backend mixed = choose(100, 200, 150);
+    CHECK(&mixed.on(Path::batched, field) == &twin.on(Path::batched, field));
+    CHECK(single_of(mixed) == single_of(plain));
+  }
+  SECTION("jobs are batched from where that pays, which may be never") {
+    CHECK(choose(100, 200, 999).fewest_batched_jobs == 2);
+    CHECK(choose(450, 100, 999).fewest_batched_jobs == 5);
+    const Backend slow = choose(810, 100, 999);
+    CHECK(Engine(slow).path_for(field, 1000) == Path::single);
+  }
+  SECTION("a clock that stands still changes nothing") {
+    CHECK(choose(0, 0, 0).name == "twin");
+    CHECK(choose(0, 0, 0).fewest_batched_jobs == twin.fewest_batched_jobs);
+  }
+  SECTION("without vectors there is no batched path") {
+    CHECK(!fastest_of(std::vector{absent, plain}, field, time_point_addition).batched);
+  }
+}
+
+}  // namespace csidh
