@@ -18,8 +18,13 @@ std::span<const Backend> backends() {
       {"portable", "", true, words},
   };
 #else
+#ifdef __aarch64__
+  const auto words = fp::armv8_words;
+#else
+  const auto words = fp::plain_words;
+#endif
   static const Backend kBackends[] = {
-      {"ifma", "AVX-512 IFMA"}, {"avx512f", "AVX-512F"}, {"avx2", "AVX2"}, {"portable", "", true, fp::plain_words}};
+      {"ifma", "AVX-512 IFMA"}, {"avx512f", "AVX-512F"}, {"avx2", "AVX2"}, {"portable", "", true, words}};
 #endif
   return kBackends;
 }

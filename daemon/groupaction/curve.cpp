@@ -32,7 +32,7 @@ void decode(Workspace& work, const Curve& curve, std::span<const std::span<const
 void encode(Workspace& work, Element out, const Curve& curve) {
   const Workspace::Scope scope(work);
   const Element inverse = work.take();
-  work.power(inverse, curve.four_c, 2, 0);
+  work.invert(inverse, curve.four_c);
   four_a(work, out, curve);
   work.multiply({{out, out, inverse}});
   work.multiply({{out, out, work.scale()}});
@@ -140,11 +140,7 @@ void random_points(Workspace& work, Point on_curve, Point on_twist, Element rand
   work.multiply({{cubic, x, z}, {on_twist.z, bottom, work.scale()}});
   work.multiply({{cubic, cubic, t}, {on_twist.x, minus_other_x, work.scale()}});
 
-  // Euler's criterion gives ±1, so cubic^((p + 1)/2) is the cubic itself or its negative.
-  work.power(t, cubic, 1, 1);
-  work.multiply({{t, t, cubic}});
-  work.fp.add(t, t, cubic);
-  swap_if(work, work.is_zero(t), on_curve, on_twist);
+  swap_if(work, ~work.is_square(cubic), on_curve, on_twist);
 }
 
 }  // namespace csidh::groupaction

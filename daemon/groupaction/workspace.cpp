@@ -4,6 +4,8 @@
 #include <cstring>
 #include <memory>
 
+#include "lib/fp/legendre.h"
+
 namespace csidh::groupaction {
 
 static_assert(std::endian::native == std::endian::little, "keys are copied straight into words");
@@ -54,21 +56,32 @@ LaneMask Workspace::is_zero(Element a) {
   return fp.is_zero(light);
 }
 
-void Workspace::power(Element out, Element base, std::uint64_t subtracted, unsigned halvings) {
+LaneMask Workspace::is_square(Element a) const {
+  SecretVector<std::uint64_t> words(field.modulus.size());
+  LaneMask squares;
+  for (std::size_t lane = 0; lane < fp.lanes; ++lane) {
+    fp.store(words.data(), a, lane);
+    squares |= LaneMask(lane, fp::is_square(words, field.modulus));
+  }
+  return squares;
+}
+
+// a^(p − 2), with a sliding window.
+void Workspace::invert(Element out, Element a) {
   constexpr std::size_t kWindowBits = 5;
   const Scope scope(*this);
   const Elements odd_powers = take(1 << (kWindowBits - 1));
-  fp.copy(odd_powers[0], base);
-  multiply({{out, base, base}});
+  fp.copy(odd_powers[0], a);
+  multiply({{out, a, a}});
   for (std::size_t i = 1; i < 1 << (kWindowBits - 1); ++i) multiply({{odd_powers[i], odd_powers[i - 1], out}});
 
-  // The exponent is public. p's lowest word is far above `subtracted`, so nothing is borrowed.
-  const auto bit = [&](std::size_t i) { return (field.modulus[i / 64] - (i < 64 ? subtracted : 0)) >> i % 64 & 1; };
+  // The exponent is public. p's lowest word is above 2, so nothing is borrowed.
+  const auto bit = [&](std::size_t i) { return (field.modulus[i / 64] - (i < 64 ? 2 : 0)) >> i % 64 & 1; };
   bool started = false;
-  for (std::size_t end = 64 * field.modulus.size(); end > halvings;) {
+  for (std::size_t end = 64 * field.modulus.size(); end > 0;) {
     std::size_t start = end - 1;
     if (bit(start) != 0) {
-      start = end - std::min(kWindowBits, end - halvings);
+      start = end - std::min(kWindowBits, end);
       while (bit(start) == 0) ++start;
     }
     std::size_t window = 0;

@@ -85,8 +85,11 @@ class Workspace {
   /// Takes any weight.
   LaneMask is_zero(Element a);
 
-  /// out = base^((p − subtracted) >> halvings). `out` and `base` must differ.
-  void power(Element out, Element base, std::uint64_t subtracted, unsigned halvings);
+  /// Needs weight 1. The answer for zero means nothing.
+  [[nodiscard]] LaneMask is_square(Element a) const;
+
+  /// `out` and `a` must differ.
+  void invert(Element out, Element a);
 
   /// How many products there have been: a public measure of the work done.
   [[nodiscard]] std::size_t products() const { return products_; }

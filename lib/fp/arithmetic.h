@@ -49,8 +49,9 @@ inline constexpr std::size_t kMaxTerms = 32;
 
 /// Arithmetic modulo one prime, in constant time, on one or eight lanes.
 ///
-/// A product is Montgomery's: a·b/R, where R is the backend's own. `load` and `store` do not convert, which callers
-/// can afford because they work with ratios. An output may be the same element as an input of its own operation.
+/// A product is Montgomery's: a·b/R, where R is the backend's own power of 4, and so a square. `load` and `store` do
+/// not convert, which callers can afford because they work with ratios. An output may be the same element as an input
+/// of its own operation.
 class Arithmetic {
  public:
   const std::size_t lanes;

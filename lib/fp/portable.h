@@ -11,4 +11,7 @@ const Arithmetic& plain_words(std::size_t prime);
 /// x86-64 with MULX and ADX.
 const Arithmetic& mulx_words(std::size_t prime);
 
+/// AArch64.
+const Arithmetic& armv8_words(std::size_t prime);
+
 }  // namespace csidh::fp

@@ -33,6 +33,7 @@ class SlicedArithmetic final : public Arithmetic {
   /// How many long products, a reduction's included, fit in the columns beside what a carry leaves there.
   static constexpr std::size_t kProductsPerCarry = (Target::column_capacity(kRadixBits) - 1) / kLimbs;
   static_assert(kProductsPerCarry >= 1);
+  static_assert(kLimbs * kRadixBits % 2 == 0, "R must be a square");
   static_assert(kLimbs * kRadixBits >= P::kBits + std::bit_width(4 * kMaxProductWeight - 1),
                 "a product stays below 2p only if R ≥ 4·kMaxProductWeight·p");
 

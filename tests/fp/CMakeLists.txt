@@ -1,4 +1,4 @@
-csidh_tests(fp_tests EACH_BACKEND SOURCES arithmetic_test.cpp primes_test.cpp)
+csidh_tests(fp_tests EACH_BACKEND SOURCES arithmetic_test.cpp legendre_test.cpp primes_test.cpp)
 
 if(TARGET csidh_fp_ifma AND NOT CSIDH_SANITIZE)
   add_test(NAME wide_instructions_stay_private

@@ -19,6 +19,9 @@ class Modulus {
   [[nodiscard]] Words subtract(const Words& a, const Words& b) const { return apply(BN_mod_sub, a, b); }
   [[nodiscard]] Words multiply(const Words& a, const Words& b) const { return apply(BN_mod_mul, a, b); }
   [[nodiscard]] Words reduce(const Words& a) const { return add(a, {0}); }
+  [[nodiscard]] bool is_square(const Words& a) const {
+    return BN_kronecker(big(a).get(), p_.get(), context_.get()) == 1;
+  }
   [[nodiscard]] bool is_prime() const { return BN_check_prime(p_.get(), context_.get(), nullptr) == 1; }
 
  private:
