@@ -217,8 +217,6 @@ void Daemon::feed_watchdog(Time now) {
 }
 
 void Daemon::reload() {
-  const auto uptime = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now().time_since_epoch());
-  notify_manager("RELOADING=1\nMONOTONIC_USEC=" + std::to_string(uptime.count()));
   if (const Status reloaded = reload_credentials(); !reloaded) {
     log_.write(Level::error, "reload_failed", {{"cause", reloaded.error().text()}});
   }
@@ -226,6 +224,8 @@ void Daemon::reload() {
 }
 
 Status Daemon::reload_credentials() try {
+  const auto uptime = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now().time_since_epoch());
+  notify_manager("RELOADING=1\nMONOTONIC_USEC=" + std::to_string(uptime.count()));
   // A pipe would now read as empty, and a key from a flag would lose its list of callers.
   if (std::error_code ignored; std::filesystem::is_fifo(flags_.config_file, ignored)) {
     return Error{Code::failed_precondition, "", flags_.config_file + " is a pipe, which can be read only once"};
@@ -237,15 +237,19 @@ Status Daemon::reload_credentials() try {
   }
   const auto credentials = load_credentials(*fresh);
   if (!credentials) return credentials.error();
+
+  // Once the credentials are installed, nothing may fail, so the lines are made first.
+  std::vector<Log::Line> lines;
+  for (const Setting& setting : settings()) {
+    if (!setting.reloads && fresh->given_items(setting.name) != config_.given_items(setting.name)) {
+      lines.push_back(Log::line(Level::warning, "restart_needed", {{"setting", std::string(setting.name)}}));
+    }
+  }
+  lines.push_back(Log::line(Level::info, "reloaded", {{"keys", std::to_string(credentials->keys.size())}}));
   if (Status installed = install(*credentials); !installed) return installed;
 
   log_.set_level(fresh->log_level);
-  for (const Setting& setting : settings()) {
-    if (!setting.reloads && fresh->given_items(setting.name) != config_.given_items(setting.name)) {
-      log_.write(Level::warning, "restart_needed", {{"setting", std::string(setting.name)}});
-    }
-  }
-  log_.write(Level::info, "reloaded", {{"keys", std::to_string(credentials->keys.size())}});
+  for (const Log::Line& line : lines) log_.write(line);
   return Ok{};
 } catch (const std::bad_alloc&) {
   return Error{Code::resource_exhausted, "", "out of memory"};

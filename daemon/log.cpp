@@ -45,10 +45,17 @@ Log::Log() : logger_(std::make_shared<spdlog::logger>("csidhd", std::make_shared
 }
 
 void Log::write(Level level, std::string_view event, const Fields& fields) {
+  if (shows(level)) write(line(level, event, fields));
+}
+
+Log::Line Log::line(Level level, std::string_view event, const Fields& fields) {
+  return {level, std::string(event) + format_fields(fields)};
+}
+
+void Log::write(const Line& line) {
   pollfd room{.fd = STDERR_FILENO, .events = POLLOUT};
-  if (!shows(level) || poll(&room, 1, 0) <= 0) return;
-  const std::string line = std::string(event) + format_fields(fields);
-  logger_->log(kSpdlogLevels.at(static_cast<std::size_t>(level)), spdlog::string_view_t(line));
+  if (!shows(line.level) || poll(&room, 1, 0) <= 0) return;
+  logger_->log(kSpdlogLevels.at(static_cast<std::size_t>(line.level)), spdlog::string_view_t(line.text));
 }
 
 void Log::write_limited(Level level, std::string_view event, std::string_view kind, Fields fields) {

@@ -41,12 +41,21 @@ class RateLimit {
 /// For the I/O thread. If nobody reads the log, lines are lost and the daemon carries on.
 class Log {
  public:
+  struct Line {
+    Level level;
+    std::string text;
+  };
+
   Log();
 
   void set_level(Level level) { level_ = level; }
   [[nodiscard]] bool shows(Level level) const { return level >= level_; }
 
   void write(Level level, std::string_view event, const Fields& fields = {});
+
+  /// The same in two steps, of which only the first can throw.
+  static Line line(Level level, std::string_view event, const Fields& fields);
+  void write(const Line& line);
 
   /// For what clients can cause. Each `kind`, which must come from a fixed set, has its own RateLimit.
   void write_limited(Level level, std::string_view event, std::string_view kind, Fields fields);
