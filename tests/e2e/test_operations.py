@@ -312,3 +312,9 @@ def test_a_log_that_nobody_reads_stops_nothing():
         log.close()
         garble(daemon, 1)
         assert derives(daemon.native())
+
+
+def test_the_log_names_the_arithmetic_of_each_field_that_is_served():
+    with Daemon("--suites", "csidh-512,ctidh-512,ctidh-1024", "--backend", "portable") as daemon:
+        chosen = [(each["field"], each["batched"], each["single"]) for each in daemon.events("arithmetic")]
+    assert chosen == [("p512", "none", "portable"), ("p1024", "none", "portable")]
