@@ -28,8 +28,6 @@ class FrameReader {
   /// gives Code::resource_exhausted and MESSAGE_TOO_LARGE, then and ever after.
   Result<std::optional<SecretBytes>> read(ByteView& input);
 
-  /// Whether a frame has begun and not ended.
-  [[nodiscard]] bool in_frame() const { return prefix_bytes_ > 0; }
   [[nodiscard]] std::size_t memory() const { return body_.capacity(); }
 
  private:

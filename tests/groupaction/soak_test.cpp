@@ -1,4 +1,4 @@
-// Random p512 exchanges between all suites and paths. It takes minutes, so only `scripts/test --full soak` runs it.
+// Random p512 exchanges between all suites and paths. Only `scripts/test --full exchanges` runs them.
 #include <deque>
 
 #include "tests/groupaction/helpers.h"

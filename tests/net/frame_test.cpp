@@ -25,7 +25,6 @@ TEST_CASE("Frames come out as they went in, however the bytes are split") {
     wire.consume(size);
   }
   CHECK(received == sent);
-  CHECK(!reader.in_frame());
   CHECK(wire.memory() + reader.memory() == 0);
 }
 
@@ -34,7 +33,6 @@ TEST_CASE("A frame's claimed length costs no memory, and may not pass the limit"
   FrameReader reader;
   ByteView input = at_limit;
   CHECK(!*reader.read(input));
-  CHECK(reader.in_frame());
   CHECK(reader.memory() < 16);
 
   reader = FrameReader();
