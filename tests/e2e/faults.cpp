@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -15,11 +16,13 @@ namespace {
 /// The file that CSIDH_FAULTS names. Each count is of the calls until one fails, that one included, or 0 for none.
 struct Faults {
   std::atomic<std::int64_t> allocations_of_main_thread, allocations_of_other_threads;
-  std::atomic<std::int64_t> random_calls;  ///< It stays at 1, so every later call fails too.
+  std::atomic<std::int64_t> allocations_for_signal;  ///< From reading a signal until looking for the next.
+  std::atomic<std::int64_t> random_calls;            ///< It stays at 1, so every later call fails too.
   std::atomic<std::int64_t> random_gives_zeros;
 };
 
 Faults* faults = nullptr;
+thread_local bool handles_signal = false;
 
 [[gnu::constructor]] void map_faults() {
   const char* const path = std::getenv("CSIDH_FAULTS");
@@ -32,7 +35,9 @@ Faults* faults = nullptr;
 
 bool allocation_fails() {
   if (faults == nullptr) return false;
-  auto& count = gettid() == getpid() ? faults->allocations_of_main_thread : faults->allocations_of_other_threads;
+  auto& count = handles_signal         ? faults->allocations_for_signal
+                : gettid() == getpid() ? faults->allocations_of_main_thread
+                                       : faults->allocations_of_other_threads;
   if (count <= 0) return false;
   return --count == 0;
 }
@@ -57,6 +62,13 @@ void* operator new(std::size_t size) {
 
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+
+extern "C" ssize_t read(int descriptor, void* buffer, std::size_t size) {
+  static auto* const kReal = real(read, "read");
+  const ssize_t count = kReal(descriptor, buffer, size);
+  if (size == sizeof(signalfd_siginfo)) handles_signal = count > 0;
+  return count;
+}
 
 extern "C" int RAND_priv_bytes_ex(void* library, unsigned char* out, std::size_t size, unsigned strength) {
   static auto* const kReal = real(RAND_priv_bytes_ex, "RAND_priv_bytes_ex");

@@ -284,6 +284,11 @@ class GrpcClient(Client):
         self.channel.close()
 
 
+@functools.cache
+def _fields_of(log_line: str) -> dict[str, str]:
+    return {k: quoted or plain for k, quoted, plain in re.findall(r'(\w+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))', log_line)}
+
+
 class Daemon:
     """csidhd with a folder, a socket and a configuration file of its own. Use it in a `with` statement.
 
@@ -375,19 +380,21 @@ class Daemon:
     def reload(self) -> dict[str, str]:
         """Sends SIGHUP, and gives the event "reloaded" or "reload_failed"."""
         before = len(self.events("reloaded", "reload_failed"))
+
+        def outcomes() -> list[dict[str, str]]:
+            if self.process.poll() is not None:
+                raise RuntimeError(f"csidhd exited with {self.process.returncode}:\n{self.log()}")
+            return self.events("reloaded", "reload_failed")[before:]
+
         self.process.send_signal(signal.SIGHUP)
-        return wait_until(lambda: self.events("reloaded", "reload_failed")[before:], "the reload")[0]
+        return wait_until(outcomes, "the reload")[0]
 
     def log(self) -> str:
         return self._log_file.read_text()
 
     def events(self, *names: str) -> list[dict[str, str]]:
         """The fields of each whole log line with one of these events. Escapes stay as they are."""
-        field = re.compile(r'(\w+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
-        lines = [
-            {k: quoted or plain for k, quoted, plain in field.findall(line)} for line in self.log().split("\n")[:-1]
-        ]
-        return [line for line in lines if line.get("event") in names]
+        return [line for line in map(_fields_of, self.log().split("\n")[:-1]) if line.get("event") in names]
 
     def _listening(self, *protocols: str) -> str:
         return next(event["address"] for event in self.events("listening") if event["protocols"] in protocols)

@@ -4,11 +4,24 @@ import collections
 import ctypes
 import itertools
 import mmap
+import os
+import shutil
 import signal
 
 import pytest
 from daemon_support import DERIVE, EXCHANGE, SMALL, SUITE, derives, dial_tls, outcome, refusal
-from harness import BUILD, PATIENCE, SANITIZED, CallError, NativeClient, pb, vectors, wait_until
+from harness import (
+    BUILD,
+    PATIENCE,
+    SANITIZED,
+    Authority,
+    CallError,
+    NativeClient,
+    pb,
+    vectors,
+    wait_until,
+    write_private_key,
+)
 from raw_http2 import RawHttp2, message
 
 NO_RANDOMNESS = ("INTERNAL", "RANDOMNESS_FAILED")
@@ -22,7 +35,13 @@ class Faults(ctypes.Structure):
 
     _fields_ = [
         (name, ctypes.c_int64)
-        for name in ("allocations_of_main_thread", "allocations_of_other_threads", "random_calls", "random_gives_zeros")
+        for name in (
+            "allocations_of_main_thread",
+            "allocations_of_other_threads",
+            "allocations_for_signal",
+            "random_calls",
+            "random_gives_zeros",
+        )
     ]
 
 
@@ -164,3 +183,46 @@ def test_a_workers_allocation_may_fail(start_daemon, faults):
         ends[end if survives(daemon) else "aborted"] += 1
     assert set(ends) <= {"answered", "OUT_OF_MEMORY", "RANDOMNESS_FAILED", "aborted"}
     assert ends["OUT_OF_MEMORY"] > 0
+
+
+@needs_own_malloc
+@pytest.mark.parametrize(("tls", "stride"), [(False, 1), (True, 307)], ids=["keys", "certificates"])
+def test_a_reload_without_memory_says_so_and_changes_nothing(start_daemon, faults, tmp_path, tls, stride):
+    """Two sides take turns. Each has its own key, list of callers and authority."""
+    authorities = [Authority(tmp_path, name) for name in ("first", "second")]
+    servers, clients = [each.server() for each in authorities], [each.issue("client") for each in authorities]
+    files = Authority(tmp_path, "installed").server()
+    exchanges = vectors(SUITE).exchanges
+
+    def install(side):
+        key = write_private_key(tmp_path / "key", SUITE, exchanges[side].private_key)
+        for name in ("cert", "key", "ca"):
+            shutil.copy(getattr(servers[side], name), getattr(files, name))
+        listed = f'[keys.listed]\nfile = "{key}"\nallow_users = [{os.getuid() + side}]'
+        return f'queue_limit = {9 + side}\n[keys.held]\nfile = "{key}"\n{listed}'
+
+    def check_serves(side):
+        assert client.call("GetPublicKey", key_name="held").public_key == exchanges[side].public_key
+        assert refusal(client.call, "Derive", key_name="listed")[1] == ["WRONG_LENGTH", "KEY_FORBIDDEN"][side]
+        if tls:
+            with RawHttp2(dial_tls(daemon.tcp_address, clients[side])) as http2:
+                assert http2.call("GetStatus").status == (0, "")
+
+    side = 0
+    daemon = start_daemon(*SMALL, config=install(side), tls=files if tls else None, env=faults.env)
+    client = daemon.native()
+    daemon.config_file.write_text(install(1 - side))
+    events = []
+    for count in itertools.count(1, stride):
+        faults.allocations_for_signal = count
+        events.append(daemon.reload())
+        not_reached, faults.allocations_for_signal = faults.allocations_for_signal, 0
+        if events[-1]["event"] == "reloaded":
+            side = 1 - side
+            daemon.config_file.write_text(install(1 - side))
+        check_serves(side)
+        if not_reached:
+            break
+    assert events[-1]["event"] == "reloaded"
+    # The C library can do without a few allocations. OpenSSL would hide most of its failures, harmful ones too.
+    assert sum(event.get("cause") == "out of memory" for event in events) > len(events) / 2
