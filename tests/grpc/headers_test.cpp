@@ -1,3 +1,4 @@
+// The values of gRPC's headers.
 #include "lib/grpc/headers.h"
 
 #include <algorithm>
@@ -17,7 +18,8 @@ TEST_CASE("Timeouts are read in every unit, and never overflow") {
   CHECK(parse_timeout("007S") == 7s);
   CHECK(parse_timeout("7M") == 7min);
   CHECK(parse_timeout("7H") == 7h);
-  CHECK(parse_timeout("99999999H") == kMaxTimeout);
+  for (const char* text : {"31536000S", "31536001S", "99999999H"}) CHECK(parse_timeout(text) == 365 * 24h);
+  CHECK(parse_timeout("31535999S") == 365 * 24h - 1s);
   for (const char* text : {"", "S", "7", "7s", "-7S", "+7S", " 7S", "7.5S", "100000000n"}) CHECK(!parse_timeout(text));
 }
 

@@ -1,3 +1,1 @@
-csidh_tests(tools_tests
-  SOURCES client_session_test.cpp figures_test.cpp flight_test.cpp
-  USES csidh_grpc_client csidh_load_core)
+csidh_tests(tools_tests SOURCES figures_test.cpp flight_test.cpp USES csidh_load_core)

@@ -1,8 +1,11 @@
 // Connections in simulated time, with a service that only takes notes.
 #include "daemon/transport/connection.h"
 
+#include <ctime>
 #include <random>
+#include <thread>
 
+#include "tests/grpc/frames.h"
 #include "tests/support/catch.h"
 #include "tests/support/counting_new.h"
 #include "tests/transport/noting_handler.h"
@@ -12,6 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using namespace std::string_literals;
+using test::http2_frame;
+using test::literal_header;
 using Channel = service::Caller::Channel;
 
 constexpr Time kStart = Time() + 1h;
@@ -48,14 +53,6 @@ struct Rig {
 
 /// GetStatus with id 1 and a timeout of 100 ms.
 const std::string kNativeRequest = "\0\0\0\6\x08\1\x10\x64\x18\x08"s;
-
-std::string http2_frame(char type, char flags, char stream, const std::string& payload) {
-  return std::string{0, 0, static_cast<char>(payload.size()), type, flags, 0, 0, 0, stream} + payload;
-}
-
-std::string literal_header(const std::string& name, const std::string& value) {
-  return '\0' + (static_cast<char>(name.size()) + name) + static_cast<char>(value.size()) + value;
-}
 
 const std::string kPreface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + http2_frame(4, 0, 0, "");
 
@@ -117,6 +114,35 @@ TEST_CASE("A gRPC deadline counts from the headers") {
   CHECK(rig.connection.backlog().due == kStart + 3s);
   rig.receive(grpc_body(1), kStart + 2s);
   CHECK(rig.handler.deadline == kStart + 3s);
+}
+
+TEST_CASE("A client may cancel 10,000 calls at once, and then 1,000 a second") {
+  const auto outlives = [](Rig& rig, int cancellations) {
+    std::string wire;
+    while (cancellations-- > 0) wire += http2_frame(3, 0, 1, "\0\0\0\x08"s);
+    rig.receive(wire, kStart);
+    return !rig.connection.fault();
+  };
+  // nghttp2 reads whole seconds from one of these clocks. An attempt counts only if they turn when we mean them to.
+  const auto seconds = [](int ago) {
+    return std::pair(Clock::now().time_since_epoch() / 1s - ago, time(nullptr) - ago);
+  };
+  for (;;) {
+    Rig hasty(Channel::plain_tcp), patient(Channel::plain_tcp);
+    for (Rig* rig : {&hasty, &patient}) rig->receive(kPreface + grpc_headers(1, "1H"), kStart);
+    const auto start = seconds(0);
+    const std::vector at_once{outlives(patient, 10'000), outlives(hasty, 10'000), outlives(hasty, 1)};
+    if (seconds(0) != start) continue;
+    std::this_thread::sleep_for(1s);
+    if (seconds(1) != start) continue;
+    const std::vector later{outlives(patient, 1000), outlives(patient, 1)};
+    if (seconds(1) != start) continue;
+
+    CHECK(at_once == std::vector{true, true, false});
+    CHECK(later == std::vector{true, false});
+    CHECK(hasty.connection.fault().value().kind == service::Drop::protocol_error);
+    break;
+  }
 }
 
 TEST_CASE("Whatever happens to a connection, each request is answered or cancelled exactly once") {
