@@ -161,6 +161,15 @@ TEST_CASE("a job whose wait would outlast its deadline is refused at once, unles
   CHECK(desk.take_refused().empty());
 }
 
+TEST_CASE("a deadline needs room for the wait and the run, and a tenth more") {
+  Desk desk;
+  desk.add(alice, 1);
+  desk.begin();
+  const auto late = desk.add(bob, 1, kShort, t0 + 88ms - 1us);
+  desk.add(bob, 1, kShort, t0 + 88ms + 1us);
+  CHECK(desk.refused_for(Refusal::too_late) == late);
+}
+
 TEST_CASE("the wait is judged rightly behind a thousand connections with one job each") {
   Desk desk;
   for (std::uint64_t connection = 10; connection < 1010; ++connection) desk.add({"alice", connection}, 1);
@@ -184,13 +193,12 @@ TEST_CASE("a job whose timeout has no room for a batch runs singly") {
   CHECK(run.jobs() == hurried);
 }
 
-TEST_CASE("a worker lingers only just after a batch, briefly, and only for callers who may return") {
+TEST_CASE("a worker lingers only just after a batch, and only for callers who may return") {
   Desk desk;
   desk.add(alice, 10);
   desk.complete(desk.begin(), t0);
   REQUIRE(desk.next(t0) == nullptr);
   const Time until = desk.linger_ends(t0).value();
-  CHECK(until - t0 < 10ms);
 
   SECTION("they return") {
     desk.add(alice, 6);
@@ -201,6 +209,15 @@ TEST_CASE("a worker lingers only just after a batch, briefly, and only for calle
     desk.add(bob, 1, kAlike);
     CHECK(desk.begin().kind() == kAlike);
   }
+}
+
+TEST_CASE("a linger lasts a sixteenth of a batch, and at most 20 ms") {
+  const auto [kind, length] = GENERATE(table<Kind, std::chrono::microseconds>({{kShort, 8750us}, {kLong, 20ms}}));
+  Desk desk;
+  desk.add(alice, 10, kind);
+  desk.complete(desk.begin(), t0);
+  CHECK(desk.next(t0 + length - 1us) == nullptr);
+  CHECK(desk.next(t0 + length + 1us) != nullptr);
 }
 
 TEST_CASE("there is no linger under light load") {

@@ -64,10 +64,11 @@ TEST_CASE("an empty reply is never taken for a key") {
 }
 
 TEST_CASE("the daemon's error is fit to print, and never a success") {
-  const Error error = daemon_error(0, "A\nB", "\x1b[2J" + std::string(5000, 'x'));
+  const Error error = daemon_error(0, "A\nB", "\x1b[2J" + std::string(1021, 'x'));
   CHECK(error.code == Code::unknown);
   CHECK(error.reason == "A?B");
   CHECK(error.message == "?[2J" + std::string(1020, 'x'));
+  CHECK(daemon_error(3, std::string(65, 'R'), "").reason == std::string(64, 'R'));
 }
 
 TEST_CASE("a garbled reply is read or refused, and nothing worse") {

@@ -1,3 +1,4 @@
+// The configuration file: its values, their ranges, and the advice on mistakes.
 #include <random>
 
 #include "daemon/config_file.h"
@@ -29,13 +30,11 @@ TEST_CASE("A mistake is reported with its line and the likely intent") {
       {"keys.a.allowed_users = [1]", "did you mean \"allow_users\"?"},
       {"keys.a.allow_users = []", "allows nobody"},
       {"keys.a.allow_users = [-1]", "no user"},
-      {"keys.a.allow_users = [4294967296]", "no user"},
+      {"keys.a.allow_users = [4294967295]", "no user"},
       {"keys.a.allow_names = ['']", "list of names"},
       {"keys.a.file = \"a\\u0000b\"", "text in quotes"},
       {"workers = '2'", "like this: workers = 4"},
       {"workers = 2.0", "like this: workers = 4"},
-      {"workers = 0", "from 1 to 1024"},
-      {"workers = 1025", "from 1 to 1024"},
       {"workers: 2", "like this: workers = 4"},
       {"  backend = auto", "like this: backend = \"auto\""},
       {"suites = ['ctidh512']", "did you mean \"ctidh-512\"?"},
@@ -45,14 +44,38 @@ TEST_CASE("A mistake is reported with its line and the likely intent") {
       {"socket_mode = 660", "like this: socket_mode = \"0660\""},
       {"socket_mode = 0660", "like this: socket_mode = \"0660\""},
       {"socket_mode = '0888'", "octal"},
+      {"socket_mode = '1000'", "octal"},
       {"log_level = 'warn'", "did you mean \"warning\"?"},
-      {"a" + std::string(2000, '.'), "too long"},
   }));
   const Result<Config> config = parse_config("# first\n" + text + "\n", "/etc/f.toml");
   REQUIRE(!config);
   CAPTURE(config.error().message);
   CHECK(config.error().message.starts_with("/etc/f.toml:2: "));
   CHECK(config.error().message.find(complaint) != std::string::npos);
+}
+
+TEST_CASE("Each number may reach both ends of its range, and pass neither") {
+  const auto [name, least, most] = GENERATE(table<std::string, long, long>({
+      {"workers", 1, 1024},
+      {"queue_limit", 1, 1'000'000},
+      {"key_pool", 0, 65'536},
+      {"max_connections", 1, 1'000'000},
+      {"client_timeout_ms", 100, 3'600'000},
+      {"shutdown_delay_ms", 0, 3'600'000},
+  }));
+  for (const long number : {least - 1, least, most, most + 1}) {
+    const std::string text = name + " = " + std::to_string(number);
+    const Result<Config> config = parse_config(text, "f");
+    CAPTURE(text);
+    REQUIRE(static_cast<bool>(config) == (number == least || number == most));
+    if (!config) CHECK(config.error().message.ends_with(std::to_string(least) + " to " + std::to_string(most)));
+  }
+  CHECK(parse_config("socket_mode = '777'\nkeys.a.allow_users = [4294967294]", "f"));
+}
+
+TEST_CASE("A line may have 1,000 dots") {
+  CHECK(parse_config("#" + std::string(1000, '.'), "f"));
+  CHECK(parse_config("#" + std::string(1001, '.'), "f").error().message.starts_with("f:1: the line is too long"));
 }
 
 TEST_CASE("Values are read as people save them") {

@@ -1,3 +1,4 @@
+// The log's quoting and rate limit.
 #include "daemon/log.h"
 
 #include <algorithm>
@@ -14,7 +15,12 @@ TEST_CASE("A value can forge no field and no line") {
     CHECK(std::ranges::all_of(line, [](char c) { return c >= ' ' && c <= '~'; }));
   }
   CHECK(format_fields({{"a", "\""}}) != R"( a=""")");
-  CHECK(format_fields({{"a", std::string(100'000, 'x')}}).size() < 600);
+}
+
+TEST_CASE("A value is cut after 512 bytes") {
+  const std::string longest(512, 'x');
+  CHECK(format_fields({{"a", longest}}) == " a=" + longest);
+  CHECK(format_fields({{"a", longest + "y"}}) == " a=\"" + longest + "\"...");
 }
 
 TEST_CASE("A burst of lines passes, then one a second, which counts the lost ones") {

@@ -1,3 +1,4 @@
+// Reading, writing and classifying addresses.
 #include "lib/net/address.h"
 
 #include "tests/support/catch.h"

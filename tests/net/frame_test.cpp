@@ -1,3 +1,4 @@
+// Length-prefixed frames, and the queue of bytes under them.
 #include "lib/net/frame.h"
 
 #include <random>

@@ -59,13 +59,14 @@ TEST_CASE("waiting for a turn and computing each have a deadline") {
 
   first.reset();
   CHECK(std::get<Wait>(second.advance(start + 3s)).descriptor < 0);
+  CHECK(std::holds_alternative<Wait>(third.advance(start + 4s - 1ns)));
   CHECK(std::get<Error>(third.advance(start + 4s)).code == Code::deadline_exceeded);
-  CHECK(std::holds_alternative<Wait>(second.advance(start + 6s)));
+  CHECK(std::holds_alternative<Wait>(second.advance(start + 7s - 1ns)));
   CHECK(std::get<Error>(second.advance(start + 7s)).code == Code::deadline_exceeded);
 }
 
 TEST_CASE("an event loop runs one job at a time, in order, and the queue is bounded") {
-  std::list<Turn> turns(kMaxTurns);
+  std::list<Turn> turns(256);
   for (Turn& turn : turns) REQUIRE(turn.join(true));
   CHECK(Turn().join(true).error().reason == "LOCAL_QUEUE_FULL");
   CHECK(std::ranges::count_if(turns, &Turn::granted) == 1);

@@ -104,7 +104,10 @@ TEST_CASE_METHOD(TwoDaemons, "a silent daemon is only probed") {
   const test::SeenRequest probe = first.accept().read();
   CHECK(probe.call == Call::get_status);
   SECTION("and passed over soon") {
-    now += kProbeTimeout;
+    now += 99ms;
+    REQUIRE(waits());
+    CHECK_FALSE(second.has_caller());
+    now += 1ms;
     is_served_by(second);
     CHECK(silence[0]);
   }

@@ -29,6 +29,7 @@ TEST_CASE("the defaults are the documented ones") {
   CHECK(settings.groups[index].code_point == code_point);
   CHECK(settings.groups[index].suite->name == suite);
   CHECK(settings.groups[index].daemon_timeout == timeout);
+  CHECK(settings.groups[index].local_timeout == 4 * timeout);
 }
 
 TEST_CASE("the environment wins over the section, unless it is empty") {
@@ -47,6 +48,15 @@ TEST_CASE("sockets are parted by commas or blanks") {
   CHECK(settings_from({{"socket", text}})->daemons == std::vector<net::Address>{{"/a"}, {"/b c"}});
 }
 
+TEST_CASE("numbers may reach both ends of their ranges") {
+  const auto first_group = [](const char* timeout, const char* code_point) {
+    const auto group = settings_from({{"timeout_ms", timeout}, {"x25519_csidh512_code_point", code_point}})->groups[0];
+    return std::tuple(group.daemon_timeout, group.local_timeout, group.code_point);
+  };
+  CHECK((first_group("1", "1") == std::tuple(1ms, 4s, 1)));
+  CHECK((first_group("3600000", "65535") == std::tuple(1h, 1h, 65535)));
+}
+
 TEST_CASE("a bad setting is refused by name") {
   const auto [name, value] = GENERATE(table<std::string, std::string>({
       {"socket", "/run/x"},
@@ -61,6 +71,7 @@ TEST_CASE("a bad setting is refused by name") {
       {"on_failure", "retry"},
       {"x25519_csidh512_suite", "ctidh-1024"},
       {"x25519_csidh2048_suite", "rsa"},
+      {"x25519_csidh512_code_point", "0"},
       {"x25519_csidh512_code_point", "65536"},
       {"x25519_csidh512_code_point", "0x"},
   }));

@@ -4,7 +4,6 @@
 #include "daemon/service/order.h"
 #include "daemon/service/service.h"
 #include "daemon/service/work.h"
-#include "proto/screen.h"
 #include "tests/service/messages.h"
 #include "tests/support/data.h"
 #include "tests/support/seeded_random.h"
@@ -141,8 +140,10 @@ TEST_CASE("a request that cannot be served is refused with its cause") {
   CHECK(refusal(Call::derive_batch, {}) == "OK");
   CHECK(refusal(Call::derive_batch, empty_fields(1, 1024)) == "OK");
   CHECK(refusal(Call::derive_batch, empty_fields(1, 1025)) == "INVALID_ARGUMENT BATCH_TOO_LARGE");
-  CHECK(refusal(Call::get_status, empty_fields(9, proto::kMaxFields)) == "OK");
-  CHECK(refusal(Call::get_status, empty_fields(9, proto::kMaxFields + 1)) == "INVALID_ARGUMENT MALFORMED_MESSAGE");
+  CHECK(refusal(Call::get_status, empty_fields(9, 8192)) == "OK");
+  CHECK(refusal(Call::get_status, empty_fields(9, 8193)) == "INVALID_ARGUMENT MALFORMED_MESSAGE");
+  CHECK(refusal(Call::derive_batch, {{1, message(empty_fields(9, 8191))}}) == "OK");
+  CHECK(refusal(Call::derive_batch, {{1, message(empty_fields(9, 8192))}}) == "INVALID_ARGUMENT BATCH_TOO_LARGE");
 }
 
 TEST_CASE("a suite that contradicts a held key's own is refused") {

@@ -137,18 +137,25 @@ TEST_CASE("a held key's public key is computed once") {
   CHECK(time_to_answer(simulator, Call::get_public_key, message({{3, bytes_of("k")}})) == 1ms);
 }
 
-TEST_CASE("the errors that unfinished DeriveBatch calls hold are bounded, for that connection alone") {
-  Simulator simulator({.workers = 1, .queue_limit = 1024});
+TEST_CASE("unanswered DeriveBatch calls may have 1,024 entries more than the queue, and a client's four times that") {
+  Simulator simulator({.workers = 1, .queue_limit = 100});
   const Bytes job = toy_derive(simulator, good_peer);
-  std::vector<std::pair<int, ByteView>> entries(1024, {1, {}});
-  entries.front().second = job;
-  for (const std::uint64_t connection : {1, 1, 1, 2}) {
-    simulator.submit(Call::derive_batch, message(entries), local_caller(1000, connection));
+  const auto send = [&](std::size_t count, uid_t user, std::uint64_t connection) {
+    // All but the first are refused at once, and count all the same.
+    std::vector<std::pair<int, ByteView>> entries(count, {1, {}});
+    entries.front().second = job;
+    return simulator.submit(Call::derive_batch, message(entries), local_caller(user, connection));
+  };
+  std::vector<service::RequestId> within, beyond;
+  for (const std::uint64_t connection : {1, 2, 3, 4}) {
+    within.insert(within.end(), {send(1024, 1000, connection), send(100, 1000, connection)});
+    beyond.push_back(send(1, 1000, connection));
   }
-  CHECK(outcome(simulator.await(2)) == "OK");
-  CHECK(outcome(simulator.await(3)) == "RESOURCE_EXHAUSTED QUEUE_FULL");
-  CHECK(outcome(simulator.await(4)) == "OK");
-  CHECK(outcome(simulator.await(simulator.submit(Call::derive_batch, message(entries)))) == "OK");
+  beyond.push_back(send(1, 1000, 5));
+  within.push_back(send(1024, 1001, 6));
+  for (const auto id : within) CHECK(outcome(simulator.await(id)) == "OK");
+  for (const auto id : beyond) CHECK(outcome(simulator.await(id)) == "RESOURCE_EXHAUSTED QUEUE_FULL");
+  CHECK(outcome(simulator.await(send(1024, 1000, 1))) == "OK");
 }
 
 }  // namespace csidh::test

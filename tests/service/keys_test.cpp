@@ -89,6 +89,8 @@ TEST_CASE("the pool gives each key once, the oldest first, and never an expired 
   for (const std::uint8_t minute : {2, 0, 1, 3}) pool.put({some_key(), {minute}, start + std::chrono::minutes(minute)});
   CHECK(pool.size() == 3);
   const service::Time now = start + std::chrono::minutes(5);
+  pool.wipe_expired(now - std::chrono::nanoseconds(1));
+  CHECK(pool.size() == 3);
   CHECK(pool.take(now).value().public_key == Bytes{1});
   CHECK(pool.take(now).value().key.encode() == some_key().encode());
   CHECK_FALSE(pool.take(now));

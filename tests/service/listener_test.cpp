@@ -49,18 +49,18 @@ TEST_CASE("the listener serves its pages, and nothing else") {
 TEST_CASE("silent and long-winded visitors keep nobody else from the metrics") {
   const auto listener = *MetricsListener::start("127.0.0.1", 0, page_sources);
   std::vector<net::Descriptor> silent;
-  for (std::size_t i = 0; i < MetricsListener::kMaxVisitors; ++i) silent.push_back(visit(*listener, "GET /met"));
+  for (std::size_t i = 0; i < 32; ++i) silent.push_back(visit(*listener, "GET /met"));
   const std::string headers = "\r\nRange: bytes=0-0\r\nCookie: " + std::string(20'000, 'x') + "\r\n\r\n";
   CHECK_THAT(read_to_end(visit(*listener, "GET /metrics HTTP/1.1" + headers)), EndsWith("figures\n"));
-  CHECK(read_to_end(silent.front()).empty());
+  CHECK(read_to_end(silent[0]).empty());
 
   const std::string_view rest = "rics HTTP/1.1\r\n\r\n";
-  REQUIRE(send(silent.back().get(), rest.data(), rest.size(), MSG_NOSIGNAL) == std::ssize(rest));
-  CHECK_THAT(read_to_end(silent.back()), EndsWith("figures\n"));
+  REQUIRE(send(silent[1].get(), rest.data(), rest.size(), MSG_NOSIGNAL) == std::ssize(rest));
+  CHECK_THAT(read_to_end(silent[1]), EndsWith("figures\n"));
 
   const auto line_of = [](std::size_t size) { return "GET /" + std::string(size - 14, 'x') + " HTTP/1.1\r\n\r\n"; };
-  CHECK_THAT(read_to_end(visit(*listener, line_of(MetricsListener::kMaxRequestLineBytes))), StartsWith("HTTP/1.1 404"));
-  CHECK(read_to_end(visit(*listener, line_of(MetricsListener::kMaxRequestLineBytes + 1))).empty());
+  CHECK_THAT(read_to_end(visit(*listener, line_of(2048))), StartsWith("HTTP/1.1 404"));
+  CHECK(read_to_end(visit(*listener, line_of(2049))).empty());
 }
 
 TEST_CASE("a metrics port that is taken is an error that names it") {

@@ -88,9 +88,9 @@ TEST_CASE("the timeline and the kinds of error are bounded") {
   Recorder recorder(t0, 1s);
   for (int i = 0; i < 500; ++i) recorder.failed({Code::internal, "R" + std::to_string(i), ""}, t0, t0 + i * 1s);
   const Stage stage = recorder.figures(t0 + 1h);
-  CHECK(stage.timeline.size() == kMaxIntervals);
-  CHECK(stage.errors.size() == kMaxErrorKinds + 1);
-  CHECK(stage.errors.back().count == 500 - kMaxErrorKinds);
+  CHECK(stage.timeline.size() == 1000);
+  CHECK(stage.errors.size() == 32 + 1);
+  CHECK(stage.errors.back().count == 500 - 32);
 }
 
 TEST_CASE("a sweep finds any limit to 5 %, and always ends") {

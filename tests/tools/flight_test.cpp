@@ -35,5 +35,9 @@ TEST_CASE("what is not the same flight is refused") {
         "TLS_ALERT");
   CHECK_FALSE(is_complete(records({{22, 122}, {23, 23}, {23, 700}, {23, 96}, {23, 69}}), kModel));
   CHECK_FALSE(is_complete(bytes_of("HTTP/1.1 400 Bad Request"), kModel));
-  CHECK_FALSE(is_complete(records({{22, 65'000}, {22, 65'000}, {22, 65'000}}), kModel));
+}
+
+TEST_CASE("a flight may have 128 KiB") {
+  CHECK(read_flight(records({{23, 65'531}, {23, 65'531}}), 2)->bytes == 128 * 1024);
+  CHECK_FALSE(read_flight(records({{23, 65'531}, {23, 65'532}}), 2));
 }
