@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from browser import chromium
 from harness import PLAIN_BUILD, Authority, Daemon
+from playwright.sync_api import Browser
+from proxies import Site, open_site
 
 
 @pytest.fixture
@@ -37,5 +40,19 @@ def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
 def installed(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A prefix that the build is installed in."""
     prefix = tmp_path_factory.mktemp("prefix")
-    subprocess.run(["cmake", "--install", PLAIN_BUILD, "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
+    # Naming the one component spares the install_manifest.txt of a real install, which root may own.
+    command = ["cmake", "--install", PLAIN_BUILD, "--prefix", prefix, "--component", "Unspecified"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return prefix
+
+
+@pytest.fixture
+def site() -> Iterator[Site]:
+    with open_site() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with chromium() as shared:
+        yield shared

@@ -15,19 +15,17 @@ from typing import Any
 
 import pytest
 from harness import PATIENCE, CallError, Client, Daemon, Identity, dial, vectors
+from traffic import derive_request
 
 # One quick suite keeps start-up short.
 SUITE = "ctidh-511"
 SMALL = ("--suites", SUITE, "--workers", "1", "--key-pool", "0")
 EXCHANGE = vectors(SUITE).exchanges[0]
-DERIVE = {"suite": SUITE, "private_key": EXCHANGE.private_key, "peer_public_key": EXCHANGE.peer_public_key}
+DERIVE = derive_request(SUITE)
 
 # Minutes of work for one worker with the portable backend, so that it is still there when a test looks.
 SLOW = ("--suites", f"{SUITE},ctidh-1024", "--workers", "1", "--key-pool", "0", "--backend", "portable")
-_LARGE = vectors("ctidh-1024").exchanges[0]
-LONG_BATCH = [
-    {"suite": "ctidh-1024", "private_key": _LARGE.private_key, "peer_public_key": _LARGE.peer_public_key}
-] * 999
+LONG_BATCH = [derive_request("ctidh-1024")] * 999
 
 IO_MODES = ["io_uring", "epoll"]
 
@@ -70,13 +68,17 @@ def dropped(daemon: Daemon, reason: str) -> float:
     return daemon.metric("csidhd_connections_dropped_total", reason=reason)
 
 
-def is_in_memory(pid: int, needle: bytes) -> bool:
+def writable_memory(pid: int) -> Iterator[bytes]:
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end in re.findall(r"(?m)^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text()):
             with contextlib.suppress(OSError):
-                if needle in os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16)):
-                    return True
-    return False
+                yield os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16))
+
+
+def holds(pid: int, *secrets: bytes) -> bool:
+    """Any 31 bytes in a row include one of these pieces, so a buffer that is partly overwritten is found too."""
+    pieces = [secret[at : at + 16] for secret in secrets for at in range(0, len(secret) - 15, 16)]
+    return any(piece in region for region in writable_memory(pid) for piece in pieces)
 
 
 def read_to_end(connection: socket.socket) -> bytes:
@@ -101,22 +103,12 @@ def dial_tls(address: str, identity: Identity, version: ssl.TLSVersion = ssl.TLS
     return _tls_context(identity, version).wrap_socket(dial(address), server_hostname="localhost")
 
 
-@contextlib.contextmanager
-def finished(*flags: str | Path, **options: Any) -> Iterator[Daemon]:
-    """A daemon that was expected to exit by itself, and has."""
+def outcome(*flags: str | Path, **options: Any) -> tuple[int, str]:
+    """The exit code and the messages of a daemon that must exit by itself."""
     daemon = Daemon(*flags, **options)
     daemon.spawn()
-    try:
-        daemon.process.wait(PATIENCE)
-        yield daemon
-    finally:
-        daemon.close()
-
-
-def outcome(*flags: str | Path, **options: Any) -> tuple[int, str]:
-    """The exit code and the messages of such a daemon."""
-    with finished(*flags, **options) as daemon:
-        return daemon.process.returncode, daemon.log().replace(f"{daemon.folder}/", "")
+    with contextlib.closing(daemon):
+        return daemon.process.wait(PATIENCE), daemon.log().replace(f"{daemon.folder}/", "")
 
 
 def run(*command: str | Path, **options: Any) -> str:

@@ -93,6 +93,19 @@ def read_exactly(connection: socket.socket, count: int) -> bytes:
     return data
 
 
+def read_frame(connection: socket.socket) -> bytes:
+    return read_exactly(connection, int.from_bytes(read_exactly(connection, 4)))
+
+
+def memory_kib(pid: int, line: str = "VmRSS") -> int:
+    return int(re.findall(rf"{line}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+
+
+def http_get(url: str) -> str:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=PATIENCE) as response:
+        return str(response.read().decode())
+
+
 @functools.cache
 def vectors(suite: str = "csidh-512") -> Any:
     """Has `exchanges`, `refused_public_keys` and `refused_private_keys`, with keys as bytes."""
@@ -110,10 +123,12 @@ def write_secret(path: Path, content: bytes) -> Path:
     return path
 
 
+def pem(label: str, body: bytes) -> bytes:
+    return f"-----BEGIN {label}-----\n{base64.encodebytes(body).decode()}-----END {label}-----\n".encode()
+
+
 def write_private_key(path: Path, suite: str, key: bytes) -> Path:
-    label = f"CSIDH PRIVATE KEY {suite}"
-    pem = f"-----BEGIN {label}-----\n{base64.encodebytes(key).decode()}-----END {label}-----\n"
-    return write_secret(path, pem.encode())
+    return write_secret(path, pem(f"CSIDH PRIVATE KEY {suite}", key))
 
 
 @dataclass(frozen=True)
@@ -234,8 +249,7 @@ class NativeClient(Client):
 
     def receive(self) -> Any:
         """The next NativeResponse."""
-        (length,) = struct.unpack(">I", read_exactly(self.socket, 4))
-        return native_pb.NativeResponse.FromString(read_exactly(self.socket, length))
+        return native_pb.NativeResponse.FromString(read_frame(self.socket))
 
     def result(self, request_id: int) -> Any:
         while request_id not in self._early:
@@ -409,16 +423,13 @@ class Daemon:
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the samples that have these labels."""
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{self.metrics_url}/metrics", timeout=PATIENCE) as response:
-            samples = re.findall(rf"(?m)^{name}(\{{.*\}})? (\S+)$", response.read().decode())
+        samples = re.findall(rf"(?m)^{name}(\{{.*\}})? (\S+)$", http_get(f"{self.metrics_url}/metrics"))
         if not samples:
             raise KeyError(name)
         return sum(float(value) for found, value in samples if all(f'{k}="{v}"' in found for k, v in labels.items()))
 
     def resident_mib(self, peak: bool = False) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", status)[0]) / 1024
+        return memory_kib(self.process.pid, "VmHWM" if peak else "VmRSS") / 1024
 
     def native(self) -> NativeClient:
         """It is closed with the daemon, as are those of `grpc`."""

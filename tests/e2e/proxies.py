@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import PATIENCE, PLAIN_BUILD, ROOT, Authority, Daemon, free_port, wait_until
+from harness import PATIENCE, PLAIN_BUILD, ROOT, Authority, Daemon, free_port, memory_kib, wait_until
 
 MODULES = PLAIN_BUILD / "lib/ossl-modules"
 GROUPS = ("x25519_csidh512", "x25519_csidh1024", "x25519_csidh2048")
@@ -171,8 +171,7 @@ class Proxy:
         return sum(row[1] == local and row[3] != LISTEN and f"socket:[{row[9]}]" in held for row in rows)
 
     def memory_kib(self, line: str = "VmRSS") -> int:
-        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in self.workers())
-        return sum(int(status.split(f"{line}:")[1].split()[0]) for status in statuses)
+        return sum(memory_kib(pid, line) for pid in self.workers())
 
     def reload(self, number: signal.Signals) -> None:
         """Waits until only new workers are left."""
@@ -271,17 +270,8 @@ def stunnel(site: Site, **settings: str) -> Iterator[Proxy]:
 
 
 def curl(proxy: Proxy, *arguments: str, **settings: str) -> subprocess.CompletedProcess[bytes]:
-    command = [
-        "curl",
-        "-q",
-        "-sS",
-        "--noproxy",
-        "*",
-        "--max-time",
-        str(PATIENCE),
-        "--cacert",
-        str(proxy.site.authority),
-    ]
+    command = ["curl", "-q", "-sS", "--noproxy", "*", "--max-time", str(PATIENCE)]
+    command += ["--cacert", str(proxy.site.authority)]
     environment = {**proxy.site.client_environment(), **settings}
     return subprocess.run([*command, *arguments, f"https://{proxy.address}/"], env=environment, capture_output=True)
 

@@ -3,9 +3,10 @@
 import socket
 import struct
 from dataclasses import dataclass, field
+from typing import Any
 
 import hpack
-from harness import dial, frame, read_exactly
+from harness import dial, frame, pb, read_exactly
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE, CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9
@@ -17,6 +18,11 @@ MAX_FRAME = 16384
 
 def message(body: bytes) -> bytes:
     return b"\0" + frame(body)
+
+
+def request(call: str, **fields: Any) -> bytes:
+    """The message of a call such as "Derive"."""
+    return message(getattr(pb, f"{call}Request")(**fields).SerializeToString())
 
 
 def request_headers(path: str, extra: dict[str, str] | None = None) -> dict[str, str]:
@@ -41,6 +47,9 @@ class Answer:
     def status(self) -> tuple[int, str]:
         """The gRPC code and the reason."""
         return int(self.headers["grpc-status"]), self.headers.get("grpc-message", "").split(":")[0]
+
+    def response(self, call: str) -> Any:
+        return getattr(pb, f"{call}Response").FromString(self.data[5:])
 
 
 class RawHttp2:

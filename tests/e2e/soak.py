@@ -32,7 +32,7 @@ from harness import (
     wait_until,
     write_private_key,
 )
-from proxies import Proxy, haproxy, open_site
+from proxies import GROUPS, Proxy, haproxy, open_site
 from tls_client import Handshake
 from traffic import derive_request, shared_curve
 
@@ -42,6 +42,7 @@ WAYS = ("native", "gRPC", "TLS")
 HELD_SUITE = "ctidh-512"
 # The larger fields would otherwise take nearly all of the time.
 SUITE_MIX = [*SUITES[:5] * 3, *SUITES[5:]]
+GROUP_MIX = [*GROUPS[:1] * 6, *GROUPS[1:]]
 LOAD_SECONDS = 10
 # Allocators move by this much on their own.
 FLAT_MIB = 3
@@ -64,8 +65,10 @@ class Soak:
 
     def load(self, way: str, seconds: float) -> None:
         """A run of csidh-load. It may fail to connect, but must not crash."""
-        flags: list[object] = ["--connect", self.proxy.address, "--group", "x25519_csidh512", "--concurrency", 2]
-        if way != "TLS":
+        flags: list[object]
+        if way == "TLS":
+            flags = ["--connect", self.proxy.address, "--group", self.chance.choice(GROUP_MIX), "--concurrency", 2]
+        else:
             flags = ["--connect", self.daemon.address if way == "native" else self.tcp_address]
             flags += ["--suite", self.chance.choice(SUITE_MIX), "--concurrency", self.chance.choice([1, 4, 12])]
             flags += ["--op", self.chance.choice(["derive", "derive", "encapsulate", "keygen", "validate"])]
@@ -93,12 +96,12 @@ class Soak:
                     curves = [client.result(request_id).shared_curve for request_id in sent]
             else:
                 with h2.RawHttp2(self.daemon.address) as http2:
-                    message = h2.message(pb.DeriveRequest(**request).SerializeToString())
+                    message = h2.request("Derive", **request)
                     sent = [http2.start("Derive", message) for _ in range(3)]
                     status = http2.call("GetStatus").data[5:]
                     if not (accepted := bool(status) and not pb.GetStatusResponse.FromString(status).draining):
                         return
-                    curves = [pb.DeriveResponse.FromString(http2.answer(s).data[5:]).shared_curve for s in sent]
+                    curves = [http2.answer(s).response("Derive").shared_curve for s in sent]
         except (OSError, EOFError, CallError) as error:
             self.count("lost", isinstance(error, TimeoutError) or (accepted and self.kills == kills))
             time.sleep(0.1)
@@ -114,7 +117,7 @@ class Soak:
         ):
             client.send("DeriveBatch", requests=[request] * 20)
             client.send("Encapsulate", suite=request["suite"], public_key=request["peer_public_key"])
-            http2.start("Derive", h2.message(pb.DeriveRequest(**request).SerializeToString()))
+            http2.start("Derive", h2.request("Derive", **request))
             handshakes = [Handshake(self.proxy.port) for _ in range(4)]
             time.sleep(self.chance.random() / 10)
             for handshake in handshakes:

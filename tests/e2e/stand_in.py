@@ -3,10 +3,10 @@
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from harness import PATIENCE, frame, native_pb, pb, read_exactly
+from harness import PATIENCE, frame, native_pb, pb, read_frame
 from proxies import Proxy
 from tls_client import Handshake, client_key, source_address
 
@@ -22,12 +22,12 @@ def listener_at(path: Path) -> Iterator[socket.socket]:
     path.unlink()
 
 
-def read_frame(connection: socket.socket) -> bytes:
-    return read_exactly(connection, int.from_bytes(read_exactly(connection, 4), "big"))
+def abort_paused_handshakes(proxy: Proxy, count: int) -> int:
+    """Resets each client while its handshake is sure to be paused, and only then answers, with a made-up secret.
 
-
-def abort_paused_handshakes(proxy: Proxy, count: int) -> None:
-    """Resets each client while its handshake is sure to be paused, and only then answers, with a made-up secret."""
+    Gives how many jobs HAProxy abandoned, which shows in that their answers are never read.
+    """
+    abandoned = 0
     answer = pb.EncapsulateResponse(ciphertext=client_key().public, shared_secret=os.urandom(32)).SerializeToString()
     with listener_at(proxy.site.socket) as listener:
         for first in range(0, count, AT_ONCE):
@@ -42,5 +42,8 @@ def abort_paused_handshakes(proxy: Proxy, count: int) -> None:
                 with provider:
                     request = native_pb.NativeRequest.FromString(read_frame(provider))
                     provider.sendall(frame(native_pb.NativeResponse(id=request.id, message=answer).SerializeToString()))
-                    with suppress(ConnectionResetError):  # It is closed unread if the job is abandoned.
+                    try:
                         provider.recv(1)
+                    except ConnectionResetError:
+                        abandoned += 1
+    return abandoned

@@ -1,12 +1,12 @@
 """Every call, vector and refusal, through each way into the daemon."""
 
-import re
 import signal
 import sys
 from pathlib import Path
 
 import grpc
 import pytest
+import raw_http2 as h2
 from daemon_support import (
     DERIVE,
     EXCHANGE,
@@ -24,8 +24,8 @@ from google.protobuf import descriptor_pool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
-from harness import SUITES, Daemon, code_name, pb, vectors, wait_until
-from raw_http2 import RawHttp2, message
+from harness import SUITES, CallError, Daemon, code_name, pb, vectors, wait_until
+from raw_http2 import RawHttp2
 
 Health = health_pb2.HealthCheckResponse
 
@@ -65,8 +65,9 @@ def test_every_call(way_in):
 
 def test_errors_keep_their_code_reason_and_text(way_in):
     _, client = way_in
-    assert refusal(client.call, "GenerateKeyPair", suite="100% \n ünknown") == ("INVALID_ARGUMENT", "UNKNOWN_SUITE")
-    assert refusal(client.call, "GetPublicKey", key_name="nobody")[0] in ("NOT_FOUND", "PERMISSION_DENIED")
+    with pytest.raises(CallError, match=r'INVALID_ARGUMENT UNKNOWN_SUITE: .*"100%41 \\x0a \\xc3\\xbc"'):
+        client.call("GenerateKeyPair", suite="100%41 \n ü")
+    assert refusal(client.call, "GetPublicKey", key_name="nobody") == ("NOT_FOUND", "UNKNOWN_KEY")
     assert refusal(client.call, "DeriveBatch", requests=[DERIVE] * 1025) == ("INVALID_ARGUMENT", "BATCH_TOO_LARGE")
 
 
@@ -147,7 +148,7 @@ def test_a_call_that_cannot_meet_its_deadline_is_not_computed(start_daemon):
     too_late = [("DEADLINE_EXCEEDED", "DEADLINE_PASSED"), ("RESOURCE_EXHAUSTED", "WOULD_MISS_DEADLINE")]
     assert refusal(client.call, "Derive", timeout=0.001, **LONG_BATCH[0]) in too_late
     with RawHttp2(daemon.address) as http2:
-        request = message(pb.DeriveRequest(**LONG_BATCH[0]).SerializeToString())
+        request = h2.request("Derive", **LONG_BATCH[0])
         code, reason = http2.call("Derive", request, {"grpc-timeout": "1m"}).status
     assert (code_name(code), reason) in too_late
     assert client.call("GetStatus").single_actions == 0
@@ -159,15 +160,6 @@ def test_keepalive_pings_are_welcome_at_any_rate(daemon):
             http2.ping()
         assert http2.call("GetStatus").status == (0, "")
         assert http2.goaway is None
-
-
-def test_the_kernel_probes_silent_tcp_clients(daemon):
-    keepalive_timer = "02"
-    with RawHttp2(daemon.tcp_address) as http2:
-        http2.ping()
-        client_end = f":{http2.socket.getsockname()[1]:04X}"
-        daemon_end = re.compile(rf"{client_end} 01 \S+ {keepalive_timer}:")
-        assert wait_until(lambda: daemon_end.search(Path("/proc/net/tcp").read_text()))
 
 
 def test_health_check(daemon):

@@ -1,6 +1,5 @@
 """csidhctl, by itself and through each way to the daemon."""
 
-import base64
 import signal
 import stat
 import subprocess
@@ -8,7 +7,7 @@ import subprocess
 import csidh_oracle
 import grpc
 import pytest
-from harness import SUITES, Authority, Daemon, free_port, pb, program, vectors, write_private_key
+from harness import SUITES, Authority, Daemon, free_port, pb, pem, program, vectors, write_private_key
 from mock_daemon import mock_daemon
 
 from tools import output_of, run_tool, tls_flags
@@ -27,8 +26,7 @@ def refusal(*arguments, stdin=b"", code=1):
 
 
 def public_pem(field, key):
-    label = f"CSIDH PUBLIC KEY {field}"
-    return f"-----BEGIN {label}-----\n{base64.encodebytes(key).decode()}-----END {label}-----\n".encode()
+    return pem(f"CSIDH PUBLIC KEY {field}", key)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +98,9 @@ def test_another_encoding_is_recognised(suite, plain, order, words, daemon):
 
 
 def test_a_key_that_is_simply_bad_gets_no_hint():
-    assert "would be valid" not in refusal("validate", "-", stdin=public_pem("p512", bytes([7] * 64)))
+    message = refusal("validate", "-", stdin=public_pem("p512", bytes([7] * 64)))
+    assert "NOT_SUPERSINGULAR" in message
+    assert "would be valid" not in message
 
 
 def test_mixed_up_files_are_named(private_file, tmp_path):
@@ -134,7 +134,7 @@ def test_keygen_makes_a_private_file_and_never_overwrites(tmp_path):
 
 
 def test_a_held_key_is_used_by_name(start_daemon, private_file):
-    daemon = start_daemon("--key", f"site={private_file}")
+    daemon = start_daemon("--suites", "csidh-512", "--key", f"site={private_file}")
     held = ["--connect", daemon.address, "--key-name"]
     assert ctl("pubkey", *held, "site") == ctl("pubkey", private_file)
     peer = public_pem("p512", EXCHANGE.peer_public_key)
@@ -179,7 +179,7 @@ def test_plain_tcp_is_for_loopback_only(daemon):
 def test_a_daemon_that_is_absent_or_frozen(start_daemon, tmp_path):
     assert "No such file" in refusal("status", "--connect", "unix:" + str(tmp_path.parent / "none"))
     assert "Connection refused" in refusal("status", "--connect", f"127.0.0.1:{free_port()}")
-    daemon = start_daemon(tcp=True)
+    daemon = start_daemon("--suites", "csidh-512", tcp=True)
     daemon.process.send_signal(signal.SIGSTOP)
     for address in (daemon.address, daemon.tcp_address):
         assert "did not answer" in refusal("status", "--connect", address, "--timeout-ms", 100)
@@ -219,9 +219,3 @@ def test_doctor_is_given_the_daemon(daemon):
 )
 def test_wrong_usage(arguments, words):
     assert words in refusal(*arguments.split(), code=2)
-
-
-@pytest.mark.parametrize("name", ["csidhctl", "csidh-load"])
-def test_help_and_version(name):
-    assert b"--connect" in output_of(name, "--help")
-    assert output_of(name, "--version").startswith(f"{name} 0.".encode())

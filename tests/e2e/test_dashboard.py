@@ -4,7 +4,6 @@ import re
 import signal
 
 import pytest
-from browser import chromium
 from harness import PATIENCE, free_port
 from playwright.sync_api import expect
 from traffic import steady_load
@@ -15,12 +14,6 @@ MARKUP = "<img src=x onerror=\"document.title='broken'\">"
 POSITIVE = r"[\d,.]*[1-9][\d,.]*"
 
 expect.set_options(timeout=1000 * PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as shared:
-        yield shared
 
 
 @pytest.fixture

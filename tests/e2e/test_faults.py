@@ -1,4 +1,4 @@
-"""Randomness and memory fail inside the real daemon. That gives errors, never a weak key or a wrong answer."""
+"""Randomness and memory fail inside the real programs. That gives errors, never a weak key or a wrong answer."""
 
 import collections
 import ctypes
@@ -7,22 +7,28 @@ import mmap
 import os
 import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
-from daemon_support import DERIVE, EXCHANGE, SMALL, SUITE, derives, dial_tls, outcome, refusal
+import raw_http2 as h2
+from daemon_support import DERIVE, EXCHANGE, SMALL, SUITE, derives, dial_tls, outcome, refusal, run
 from harness import (
     BUILD,
     PATIENCE,
+    PLAIN_BUILD,
     SANITIZED,
     Authority,
     CallError,
     NativeClient,
-    pb,
+    program,
     vectors,
     wait_until,
     write_private_key,
 )
-from raw_http2 import RawHttp2, message
+from proxies import PATIENT, haproxy
+from raw_http2 import RawHttp2
+from tls_client import ILLEGAL_PARAMETER, alert_for
 
 NO_RANDOMNESS = ("INTERNAL", "RANDOMNESS_FAILED")
 ENCAPSULATE = {"suite": SUITE, "public_key": EXCHANGE.public_key}
@@ -106,6 +112,32 @@ def test_without_randomness_the_daemon_does_not_start(faults):
     assert "RANDOMNESS_FAILED" in log
 
 
+def test_without_randomness_csidhctl_and_libcsidh_make_no_key(faults, tmp_path):
+    faults.random_calls = 1
+    options = {"env": {**os.environ, **faults.env}, "capture_output": True, "text": True}
+    done = subprocess.run([program("csidhctl"), "keygen", "--out", tmp_path / "key"], **options)
+    assert (done.returncode, "RANDOMNESS_FAILED" in done.stderr, (tmp_path / "key").exists()) == (1, True, False)
+
+    script = f"""from ctypes import *
+library, context, out = CDLL("{PLAIN_BUILD}/lib/libcsidh.so"), c_void_p(), create_string_buffer(74)
+library.csidh_status_name.restype = c_char_p
+assert library.csidh_open(byref(context), None, None) == 0
+status = library.csidh_generate_key_pair(context, out, c_size_t(74), out, c_size_t(64))
+print(library.csidh_status_name(status).decode(), any(out.raw))"""
+    assert run(sys.executable, "-c", script, env=options["env"]) == "RANDOMNESS_FAILED False\n"
+
+
+@pytest.mark.parametrize("settings", [{}, {"CSIDH_SOCKET": ""}], ids=["offloaded", "in process"])
+def test_without_randomness_the_provider_fails_the_handshake(site, faults, settings):
+    with site.daemon("--suites", "ctidh-512"), haproxy(site, **PATIENT, **faults.env, **settings) as proxy:
+        assert alert_for(proxy.port) is None
+        for calls in (1, 2, 3) if settings else (1,):
+            faults.random_calls = calls
+            assert alert_for(proxy.port) == ILLEGAL_PARAMETER
+        faults.random_calls = 0
+        assert alert_for(proxy.port) is None
+
+
 def derive_natively(daemon, _identity):
     with NativeClient(daemon.address) as client:
         return client.call("Derive", **DERIVE).shared_curve
@@ -113,12 +145,12 @@ def derive_natively(daemon, _identity):
 
 def derive_by_grpc(daemon, identity):
     with RawHttp2(dial_tls(daemon.tcp_address, identity) if identity else daemon.address) as http2:
-        answer = http2.call("Derive", message(pb.DeriveRequest(**DERIVE).SerializeToString()))
+        answer = http2.call("Derive", h2.request("Derive", **DERIVE))
     if answer.reset is not None:
         raise ConnectionResetError
     if answer.status[0] != 0:
         raise CallError("", answer.status[1], "")
-    return pb.DeriveResponse.FromString(answer.data[5:]).shared_curve
+    return answer.response("Derive").shared_curve
 
 
 def end_of(derive, daemon, identity=None):

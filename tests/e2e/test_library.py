@@ -33,7 +33,7 @@ class Derivation(ctypes.Structure):
 def holder(tmp_path_factory):
     key = write_private_key(tmp_path_factory.mktemp("keys") / "key", SUITE, EXCHANGE.private_key)
     config = f'[keys.forbidden]\nfile = "{key}"\nallow_users = [{os.getuid() + 1}]\n'
-    with Daemon(*SMALL, "--suites", "ctidh-512", "--key", f"held={key}", config=config) as daemon:
+    with Daemon(*SMALL, "--suites", "ctidh-512", "--key", f"held={key}", config=config, metrics=True) as daemon:
         yield daemon
 
 
@@ -129,6 +129,17 @@ def test_the_client_keeps_each_entry_of_a_batch_apart(call, holder):
     names = re.findall(r"CSIDH_(\w+) = \d", (ROOT / "lib/csidh/include/csidh.h").read_text())
     for entry, curve, (_, _, status) in zip(entries, curves, cases, strict=True):
         assert (names[entry.status], curve.raw) == (status, EXCHANGE.shared_curve if status == "OK" else bytes(64))
+
+
+@pytest.mark.parametrize(("count", "requests"), [(1024, 1), (1025, 2)])
+def test_the_client_sends_1024_entries_in_a_request(call, holder, count, requests):
+    curve = ctypes.create_string_buffer(64)
+    entries = (Derivation * count)(*[Derivation(Key(name=b"held"), bytes(64), 64, ctypes.addressof(curve), 64)] * count)
+    holder.native().call("DeriveBatch")
+    before = holder.metric("csidhd_requests_total", call="DeriveBatch")
+    assert call("derive_batch", connect(call, holder.address), entries) == "BASE_CURVE"
+    assert len({entry.status for entry in entries}) == 1
+    assert holder.metric("csidhd_requests_total", call="DeriveBatch") == before + requests
 
 
 def test_the_client_names_the_daemons_refusals(call, holder):

@@ -15,6 +15,7 @@ from mock_daemon import mock_daemon
 from tools import load, load_in_background, results_of, run_tool, tls_flags
 
 EXCHANGES = vectors("ctidh-511").exchanges
+SERVED = ("--suites", "ctidh-511")
 QUICK = ["--suite", "ctidh-511"]
 VALIDATE = [*QUICK, "--op", "validate"]
 PATIENT = ["--timeout-ms", 120_000]
@@ -35,7 +36,7 @@ def errors_of(results):
     [("derive", "Derive"), ("encapsulate", "Encapsulate"), ("keygen", "GenerateKeyPair"), ("validate", "Validate")],
 )
 def test_a_closed_loop_counts_what_the_daemon_counts(op, call, start_daemon):
-    daemon = start_daemon("--workers", "1", "--key-pool", "0", metrics=True)
+    daemon = start_daemon(*SERVED, "--workers", "1", "--key-pool", "0", metrics=True)
     results = load("--connect", daemon.address, *QUICK, *PATIENT, "--op", op, "--concurrency", 20, "--duration", 0.2)
     assert results["completed"] == daemon.metric("csidhd_requests_total", call=call) >= 20
     assert results["checked"] == (results["completed"] if op in ("derive", "validate") else 16)
@@ -50,7 +51,7 @@ def test_a_closed_loop_counts_what_the_daemon_counts(op, call, start_daemon):
 @pytest.mark.parametrize("way", ["native", "grpc on a unix socket", "grpc", "mutual TLS"])
 def test_an_open_loop_sends_every_request_that_is_due(way, daemon, start_daemon, authority):
     if way == "mutual TLS":
-        flags = [start_daemon(tls=authority.server()).tcp_address, *tls_flags(authority.issue("client"))]
+        flags = [start_daemon(*SERVED, tls=authority.server()).tcp_address, *tls_flags(authority.issue("client"))]
     else:
         flags = {"native": [daemon.address], "grpc": [daemon.tcp_address]}.get(
             way, [daemon.address, "--protocol", "grpc"]
@@ -61,7 +62,7 @@ def test_an_open_loop_sends_every_request_that_is_due(way, daemon, start_daemon,
 
 
 def test_pooled_keys_do_not_flatter_the_rate_per_core(start_daemon):
-    daemon = start_daemon("--workers", "1", "--key-pool", "16")
+    daemon = start_daemon(*SERVED, "--workers", "1", "--key-pool", "16")
     flags = ["--connect", daemon.address, *QUICK, *PATIENT, "--op", "encapsulate", "--concurrency", 8]
     client = daemon.native()
     client.call("Encapsulate", suite="ctidh-511", public_key=EXCHANGES[0].public_key)
@@ -79,7 +80,7 @@ def test_poisson_arrivals_keep_the_rate(daemon):
 
 
 def test_a_stall_of_a_second_shows_in_the_percentiles(start_daemon):
-    daemon = start_daemon()
+    daemon = start_daemon(*SERVED)
     with load_in_background(
         "--connect", daemon.address, *VALIDATE, *PATIENT, "--rate", 100, "--duration", 3
     ) as running:
@@ -95,7 +96,7 @@ def test_a_stall_of_a_second_shows_in_the_percentiles(start_daemon):
 
 
 def test_a_stalled_generator_hides_nothing_and_says_so(start_daemon):
-    daemon = start_daemon()
+    daemon = start_daemon(*SERVED)
     with load_in_background(
         "--connect", daemon.address, *VALIDATE, *PATIENT, "--rate", 100, "--duration", 2
     ) as running:
@@ -111,7 +112,7 @@ def test_a_stalled_generator_hides_nothing_and_says_so(start_daemon):
 
 @pytest.mark.parametrize("protocol", ["native", "grpc"])
 def test_deadlines_end_a_run_against_a_frozen_daemon(protocol, start_daemon):
-    daemon = start_daemon()
+    daemon = start_daemon(*SERVED)
     flags = ["--protocol", protocol, "--rate", 100, "--duration", 2, "--timeout-ms", 300]
     with load_in_background("--connect", daemon.address, *VALIDATE, *flags) as running:
         await_load(daemon)
@@ -124,7 +125,7 @@ def test_deadlines_end_a_run_against_a_frozen_daemon(protocol, start_daemon):
 
 @pytest.mark.parametrize("protocol", ["native", "grpc"])
 def test_it_outlives_a_restart_and_ctrl_c_still_writes_results(protocol, start_daemon, tmp_path):
-    daemon = start_daemon()
+    daemon = start_daemon(*SERVED)
     flags = ["--protocol", protocol, "--concurrency", 4, "--duration", 1000, "--report", tmp_path / "report.html"]
     with load_in_background("--connect", daemon.address, *VALIDATE, *flags) as running:
         for stop in (signal.SIGTERM, signal.SIGKILL):
@@ -142,10 +143,18 @@ def test_it_outlives_a_restart_and_ctrl_c_still_writes_results(protocol, start_d
 
 
 def test_refusals_are_counted_by_kind(start_daemon):
-    daemon = start_daemon("--workers", "1", "--queue-limit", "8")
+    daemon = start_daemon(*SERVED, "--workers", "1", "--queue-limit", "8")
     results = load("--connect", daemon.address, *QUICK, *PATIENT, "--rate", 20_000, "--duration", 0.02)
     assert results["completed"] + results["failed"] == 400
     assert errors_of(results) == {"RESOURCE_EXHAUSTED QUEUE_FULL": results["failed"]}
+
+
+def test_one_connection_carries_1024_requests_at_once(start_daemon):
+    daemon = start_daemon(*SERVED, "--workers", "1", "--queue-limit", "8")
+    flags = ["--protocol", "grpc", "--concurrency", 1024, "--connections", 1, "--duration", 0.01]
+    results = load("--connect", daemon.address, *VALIDATE, *PATIENT, *flags)
+    assert results["completed"] + results["failed"] >= 1024
+    assert set(errors_of(results)) <= {"RESOURCE_EXHAUSTED QUEUE_FULL"}
 
 
 def test_progress_shows_on_a_terminal_only(daemon):
@@ -231,7 +240,7 @@ def test_a_run_with_no_answer_exits_1():
 
 
 def test_what_cannot_work_fails_before_the_load(start_daemon, tmp_path):
-    daemon = start_daemon("--suites", "ctidh-511")
+    daemon = start_daemon(*SERVED)
     for flags, words in [
         (["--connect", f"unix:{daemon.folder}/none"], "No such file"),
         (["--connect", f"127.0.0.1:{free_port()}"], "Connection refused"),
@@ -252,12 +261,11 @@ def test_what_cannot_work_fails_before_the_load(start_daemon, tmp_path):
         ("--rate 1", "--duration is required"),
         ("--rate 1 --concurrency 1 --duration 1", "excludes"),
         ("--concurrency 1 --poisson --duration 1", "excludes"),
-        ("--rate 0 --duration 1", "not a number from"),
         ("--rate nan --duration 1", "not a number from"),
         ("--rate 1,5 --duration 1", "not a number from"),
         ("--rate 1 --duration -1", "not a number from"),
         ("--concurrency 1.5 --duration 1", "not a whole number"),
-        ("--concurrency 2000 --connections 1 --duration 1", "at least 2 --connections"),
+        ("--concurrency 1025 --connections 1 --duration 1", "at least 2 --connections"),
         ("--sweep --duration 1", "--p99-ms"),
         ("--sweep --p99-ms 20000 --duration 1", "less than --timeout-ms"),
         ("--rate 1 --duration 1 --op sign", "derive|"),

@@ -5,19 +5,12 @@ import math
 
 import grpc
 import pytest
-from browser import chromium
 from harness import Daemon, pb
 from mock_daemon import mock_daemon
 
 from tools import load, output_of, run_tool
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- {runs} é'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as shared:
-        yield shared
 
 
 @pytest.fixture
@@ -42,7 +35,7 @@ def open_report(browser):
 def runs(tmp_path_factory):
     """A light and a heavy run with one label, as JSON and HTML files in a folder."""
     folder = tmp_path_factory.mktemp("runs")
-    with Daemon("--workers", "1") as daemon:
+    with Daemon("--suites", "ctidh-511", "--workers", "1") as daemon:
         common = ["--connect", daemon.address, "--suite", "ctidh-511", "--timeout-ms", 120_000, "--target-rate", 5000]
         for name, rate, seconds in (("light", 1, 0.5), ("heavy", 2000, 0.02)):
             files = ["--json", folder / f"{name}.json", "--report", folder / f"{name}.html"]
@@ -133,3 +126,11 @@ def test_only_results_are_compared(runs, tmp_path):
     assert (
         b"overwrite" in run_tool("csidh-load", "--compare", runs / "light.json", "--report", runs / "light.json").stderr
     )
+
+
+@pytest.mark.slow
+def test_results_must_be_under_32_mib(runs, tmp_path):
+    for size, code in [((32 << 20) - 1, 0), (32 << 20, 1)]:
+        (tmp_path / "padded.json").write_bytes((runs / "light.json").read_bytes().ljust(size))
+        done = run_tool("csidh-load", "--compare", tmp_path / "padded.json", "--report", tmp_path / "out")
+        assert (done.returncode, b"too large" in done.stderr) == (code, bool(code))

@@ -2,22 +2,26 @@
 
 import itertools
 import json
+import select
+import socket
 import socketserver
 import ssl
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
+from daemon_support import need_descriptors
+from harness import PATIENCE
 from proxies import PATIENT, haproxy, open_site
 
-from tools import load, run_tool
+from tools import load, load_in_background, run_tool
 
 
 @pytest.fixture(scope="module")
 def offloaded():
     with (
         open_site() as site,
-        site.daemon("--key-pool", "0") as daemon,
+        site.daemon("--suites", "ctidh-512", "--key-pool", "0") as daemon,
         haproxy(site, **PATIENT, HANDSHAKES_PER_SOURCE="1000000") as proxy,
     ):
         yield proxy, ["--connect", proxy.address, "--daemon", daemon.address, "--timeout-ms", 120_000]
@@ -59,11 +63,32 @@ def test_a_first_handshake_that_fails_ends_the_run(offloaded, authority, tmp_pat
         assert words in done.stderr.decode()
 
 
+def server_context(identity):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(identity.cert, identity.key)
+    return context
+
+
+def test_an_open_loop_keeps_up_to_1024_handshakes_in_flight(authority):
+    need_descriptors(1025)
+    flags = ["--group", "X25519", "--reuse-share", "--rate", 20_000, "--duration", 0.06, "--timeout-ms", 120_000]
+    with ExitStack() as stack:
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=2000))
+        listener.settimeout(PATIENCE)
+        stack.enter_context(load_in_background("--connect", f"127.0.0.1:{listener.getsockname()[1]}", *flags))
+        listener.accept()[0].close()  # It only tries the address.
+        with suppress(OSError):  # The first handshake is whole, and the client may hang up before our tickets.
+            server_context(authority.server()).wrap_socket(listener.accept()[0], server_side=True).close()
+        unanswered = [stack.enter_context(listener.accept()[0]) for _ in range(1024)]
+        assert not select.select([listener], [], [], 0.2)[0]
+        unanswered[0].close()
+        listener.accept()[0].close()
+
+
 @contextmanager
 def server_that_goes_bad(identity, spoil):
     """Its first flight is sound. Each later one goes through `spoil`."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(identity.cert, identity.key)
+    context = server_context(identity)
     flights = itertools.count()
 
     class Handler(socketserver.BaseRequestHandler):

@@ -10,7 +10,6 @@ import signal
 import socket
 import subprocess
 import urllib.error
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -38,7 +37,7 @@ from harness import (
     NativeClient,
     dial,
     frame,
-    pb,
+    http_get,
     program,
     wait_until,
     write_private_key,
@@ -52,7 +51,6 @@ def test_help_names_every_setting_of_the_example_and_the_manual():
     top = (ROOT / "config/csidhd.toml").read_text().split("#[keys")[0]
     assert set(re.findall(r"(?m)^#(\w+) =", top)) == settings
     assert settings <= set(re.findall(r"(?m)^\| `(\w+)`", (ROOT / "docs/configuration.md").read_text()))
-    assert run(program("csidhd"), "--version").startswith("csidhd ")
 
 
 def test_the_example_configuration_is_good_with_every_line_in_use(authority, tmp_path):
@@ -81,6 +79,12 @@ def test_mistakes_are_reported_with_file_line_and_intent():
 def test_wrong_usage(flags):
     code, text = outcome(*flags)
     assert (code, flags[0] in text) == (2, True)
+
+
+def test_the_file_may_have_1_mib():
+    assert outcome("--check-config", config="#" * (1 << 20))[0] == 0
+    code, text = outcome("--check-config", config="#" * ((1 << 20) + 1))
+    assert (code, "over 1 MiB" in text) == (1, True)
 
 
 def test_check_config_starts_nothing(tmp_path):
@@ -123,7 +127,7 @@ def test_sigterm_answers_every_accepted_job(start_daemon, io):
     native, idle = daemon.native(), daemon.native()
     assert derives(idle)
     with RawHttp2(daemon.tcp_address) as http2:
-        streams = [http2.start("Derive", message(pb.DeriveRequest(**DERIVE).SerializeToString())) for _ in range(8)]
+        streams = [http2.start("Derive", h2.request("Derive", **DERIVE)) for _ in range(8)]
         unfinished = http2.open("Derive")
         http2.ping()
         requests = [native.send("Derive", **DERIVE) for _ in range(8)]
@@ -133,7 +137,7 @@ def test_sigterm_answers_every_accepted_job(start_daemon, io):
 
     assert http2.goaway == (unfinished, 0)
     assert http2.answers[unfinished].reset == h2.REFUSED_STREAM
-    curves = [pb.DeriveResponse.FromString(http2.answers[stream].data[5:]).shared_curve for stream in streams]
+    curves = [http2.answers[stream].response("Derive").shared_curve for stream in streams]
     curves += [native.result(request).shared_curve for request in requests]
     assert curves == [EXCHANGE.shared_curve] * 16
     assert read_to_end(idle.socket) == b""
@@ -169,7 +173,7 @@ def test_readiness_fails_first(start_daemon):
     daemon.process.send_signal(signal.SIGTERM)
     wait_until(lambda: daemon.events("stopping"))
     with pytest.raises(urllib.error.HTTPError, match="503"):
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{daemon.metrics_url}/readyz")
+        http_get(f"{daemon.metrics_url}/readyz")
     with RawHttp2(daemon.address) as http2:
         not_serving = message(b"\x08\x02")
         assert http2.call("/grpc.health.v1.Health/Check").data == not_serving
@@ -307,7 +311,8 @@ def test_a_log_that_nobody_reads_stops_nothing():
     os.set_blocking(writer, True)
     daemon.process = subprocess.Popen(daemon.command, stderr=writer)
     with contextlib.closing(daemon), open(reader) as log, open(writer, "w"):
-        wait_until(lambda: socket.socket(socket.AF_UNIX).connect_ex(str(daemon.socket_path)) == 0)
+        with socket.socket(socket.AF_UNIX) as probe:
+            wait_until(lambda: probe.connect_ex(str(daemon.socket_path)) == 0)
         assert derives(daemon.native())
         log.close()
         garble(daemon, 1)

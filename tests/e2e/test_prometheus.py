@@ -1,16 +1,16 @@
 """The metrics, the rules and Grafana's queries, with a real Prometheus and promtool."""
 
-import http.client
 import json
 import math
 import re
 import shutil
 import subprocess
+import time
 import urllib.parse
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
-from harness import PATIENCE, ROOT, CallError, dial, free_port, wait_until
+from harness import ROOT, CallError, dial, free_port, http_get, wait_until
 from traffic import derive_request, steady_load
 
 SUITE = "ctidh-511"
@@ -18,12 +18,6 @@ FLAGS = ("--suites", SUITE, "--workers", "1", "--key-pool", "2")
 CONFIG = ROOT / "config/prometheus"
 
 needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="Prometheus is not installed")
-
-
-def get(address, path):
-    with closing(http.client.HTTPConnection(address, timeout=PATIENCE)) as connection:
-        connection.request("GET", path)
-        return connection.getresponse().read().decode()
 
 
 def metrics_address(daemon):
@@ -44,7 +38,7 @@ def test_promtool_passes_the_configuration_and_the_rules():
 def test_the_manual_lists_every_metric(start_daemon):
     daemon = start_daemon(*FLAGS, metrics=True)
     daemon.native().call("Derive", **derive_request(SUITE))
-    served = set(re.findall(r"# TYPE (\w+)", get(metrics_address(daemon), "/metrics")))
+    served = set(re.findall(r"# TYPE (\w+)", http_get(f"{daemon.metrics_url}/metrics")))
     assert served == set(re.findall(r"(?m)^\| `(csidhd_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
 
 
@@ -58,7 +52,7 @@ def test_requests_are_counted_and_a_clients_text_is_never_a_label(start_daemon):
         with pytest.raises(CallError):
             client.call("Derive", **fields)
 
-    assert "intruder" not in get(metrics_address(daemon), "/metrics")
+    assert "intruder" not in http_get(f"{daemon.metrics_url}/metrics")
     assert daemon.metric("csidhd_requests_total", call="Derive", suite=SUITE, result="OK") == 1
     assert daemon.metric("csidhd_requests_total", call="Derive", suite="none", result="NOT_FOUND") == 1
     for reason in ("BASE_CURVE", "UNKNOWN_SUITE", "UNKNOWN_KEY"):
@@ -70,10 +64,17 @@ def test_requests_are_counted_and_a_clients_text_is_never_a_label(start_daemon):
     assert computing <= daemon.metric("csidhd_worker_busy_seconds_total", work="requests")
 
 
-def test_a_request_that_is_never_finished_is_closed(daemon):
+def test_an_unfinished_request_gets_five_seconds(daemon):
+    start = time.monotonic()
     with dial(metrics_address(daemon)) as connection:
         connection.sendall(b"GET /met")
         assert connection.recv(1) == b""
+    assert time.monotonic() - start >= 5
+
+
+def is_ready(address):
+    with suppress(OSError):
+        return http_get(f"http://{address}/-/ready")
 
 
 @pytest.fixture
@@ -89,16 +90,15 @@ def scraped(start_daemon, tmp_path):
     flags = [f"--config.file={config}", f"--storage.tsdb.path={tmp_path}/data", f"--web.listen-address={address}"]
     with subprocess.Popen(["prometheus", *flags, "--log.level=warn"]) as prometheus:
         try:
+            wait_until(lambda: is_ready(address), "Prometheus")
             yield daemon, address
         finally:
             prometheus.kill()
 
 
 def has_data(address, query):
-    with suppress(ConnectionError, json.JSONDecodeError):  # While Prometheus starts.
-        answer = json.loads(get(address, "/api/v1/query?" + urllib.parse.urlencode({"query": query})))
-        assert answer["status"] == "success", answer
-        return any(math.isfinite(float(series["value"][1])) for series in answer["data"]["result"])
+    answer = json.loads(http_get(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': query})}"))
+    return any(math.isfinite(float(series["value"][1])) for series in answer["data"]["result"])
 
 
 @needs_prometheus
@@ -118,4 +118,4 @@ def test_every_panel_and_recording_rule_has_data_under_load(scraped):
     with steady_load(daemon, SUITE):
         for query in queries:
             wait_until(lambda query=query: has_data(address, query), f"data for {query}")
-        promtool("check", "metrics", stdin=get(metrics_address(daemon), "/metrics"))
+        promtool("check", "metrics", stdin=http_get(f"{daemon.metrics_url}/metrics"))

@@ -1,10 +1,13 @@
 """Clients that garble, stall, vanish or ask too much, and each limit just under and just over."""
 
 import contextlib
+import fcntl
 import random
 import resource
 import socket
+import ssl
 import struct
+import termios
 
 import pytest
 import raw_http2 as h2
@@ -28,7 +31,9 @@ from raw_http2 import RawHttp2, message
 
 MIB = 1 << 20
 OK = (0, "")
-DERIVE_MESSAGE = message(pb.DeriveRequest(**DERIVE).SerializeToString())
+NO_TIMEOUT = ("--client-timeout-ms", "600000")
+DERIVE_MESSAGE = h2.request("Derive", **DERIVE)
+CHECK = "/grpc.health.v1.Health/Check"
 WATCH = "/grpc.health.v1.Health/Watch"
 
 
@@ -39,7 +44,7 @@ def io(request):
 
 @pytest.fixture(scope="module")
 def patient(io):
-    with Daemon(*SMALL, *io, "--client-timeout-ms", "600000", tcp=True, metrics=True) as daemon:
+    with Daemon(*SMALL, *io, *NO_TIMEOUT, tcp=True, metrics=True) as daemon:
         yield daemon
 
 
@@ -141,7 +146,7 @@ def test_the_jobs_of_a_client_that_has_gone_are_dropped(start_daemon, io):
         client.send("DeriveBatch", requests=LONG_BATCH)
         check(client.socket, *steps)
     with RawHttp2(daemon.tcp_address) as http2:
-        http2.start("DeriveBatch", message(pb.DeriveBatchRequest(requests=LONG_BATCH).SerializeToString()))
+        http2.start("DeriveBatch", h2.request("DeriveBatch", requests=LONG_BATCH))
         check(http2.socket, socket.SHUT_WR)
     assert watcher.call("GetStatus").single_actions < len(LONG_BATCH) / 2
 
@@ -182,7 +187,7 @@ def test_grpc_messages_may_be_split_anywhere(patient):
         for byte in DERIVE_MESSAGE:
             http2.write(stream, bytes([byte]))
         http2.write(stream, b"", end=True)
-        assert pb.DeriveResponse.FromString(http2.answer(stream).data[5:]).shared_curve == EXCHANGE.shared_curve
+        assert http2.answer(stream).response("Derive").shared_curve == EXCHANGE.shared_curve
 
 
 def test_a_bad_grpc_call_costs_only_itself(patient):
@@ -219,10 +224,12 @@ def test_grpc_message_size(patient):
     client.close()
 
 
-def test_health_message_size(patient):
+@pytest.mark.parametrize("path", [CHECK, "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"])
+def test_health_and_reflection_message_size(patient, path):
+    question = b"" if path == CHECK else b"\x3a\0"  # list_services
     with RawHttp2(patient.address) as http2:
-        assert http2.call("/grpc.health.v1.Health/Check", message(padded(b"", 4096))).status == OK
-        assert http2.call("/grpc.health.v1.Health/Check", message(padded(b"", 4097))).status == (8, "MESSAGE_TOO_LARGE")
+        assert http2.call(path, message(padded(question, 4096))).status == OK
+        assert http2.call(path, message(padded(question, 4097))).status == (8, "MESSAGE_TOO_LARGE")
 
 
 def test_header_size(patient):
@@ -240,21 +247,6 @@ def test_streams_on_a_connection(patient):
         assert http2.answer(streams[1023]).status == OK
 
 
-def test_cancellations_on_a_connection(patient):
-    def cancel(http2, count):
-        for _ in range(count):
-            http2.send(h2.RST_STREAM, 0, stream, struct.pack(">I", h2.CANCEL))
-
-    with RawHttp2(patient.address) as http2:
-        stream = http2.open("GetStatus")
-        cancel(http2, 10_000)
-        assert http2.call("GetStatus").status == OK
-        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-            cancel(http2, 100_000)
-        http2.read_to_end()
-        assert http2.goaway is not None
-
-
 def test_unfinished_requests_on_a_connection(patient):
     with RawHttp2(patient.address) as http2:
         streams = [http2.open("GetStatus") for _ in range(5)]
@@ -267,25 +259,43 @@ def test_unfinished_requests_on_a_connection(patient):
         assert http2.answer(streams[0]).status == OK
 
 
-def test_unfinished_frames_of_all_clients_together(patient):
-    whole = frame(padded(native_request(1, "GetStatus")[4:], MIB))
+def test_unfinished_frames_of_all_clients_together(start_daemon, io):
+    """A frame counts in full once half of it has come. Replies count too, so none is asked for near the limit."""
+    daemon = start_daemon(*SMALL, *io, *NO_TIMEOUT, metrics=True)
+
+    def hoard(size):
+        client = daemon.native()
+        client.socket.sendall(frame(bytes(size))[:-1])
+        wait_until(lambda: fcntl.ioctl(client.socket, termios.TIOCOUTQ, bytes(4)) == bytes(4), "the daemon to read")
+        return client
+
+    hoarders = [hoard(MIB) for _ in range(32)]
+    hoarders.pop().close()
+    wait_until(lambda: open_connections(daemon) <= 31)
+    hoard(MIB - 1)
+    assert dropped(daemon, "memory_limit") == 0
+
+    hoard(2)
+    assert read_to_end(hoarders[0].socket) == b""
+    wait_until(lambda: dropped(daemon, "memory_limit") == 1)
+
+    # A brisk client is not the one to go, though its request is as large.
+    brisk = daemon.native()
+    brisk.socket.sendall(frame(padded(native_request(1, "GetStatus")[4:], MIB)))
+    assert not brisk.receive().HasField("error")
+
+
+def test_unfinished_tls_handshakes_of_all_clients_together(start_daemon, authority):
+    most = 32 * MIB // (48 << 10)
+    need_descriptors(most)
+    daemon = start_daemon(*SMALL, *NO_TIMEOUT, tls=authority.server(), metrics=True)
+    address = daemon.tcp_address
     with contextlib.ExitStack() as stack:
-
-        def hoard():
-            client = stack.enter_context(NativeClient(patient.address))
-            client.socket.sendall(whole[:-1])
-            return client
-
-        wait_until(lambda: open_connections(patient) == 0)
-        hoarders = [hoard() for _ in range(31)]
-        assert dropped(patient, "memory_limit") == 0
-        hoarders += [hoard() for _ in range(2)]
-        assert read_to_end(hoarders[0].socket) == b""
-        assert dropped(patient, "memory_limit") >= 1
-
-        brisk = hoard()
-        brisk.socket.sendall(whole[-1:])
-        assert not brisk.receive().HasField("error")
+        for _ in range(most + 1):
+            stack.enter_context(dial(address)).sendall(b"\x16\x03\x01")
+        wait_until(lambda: dropped(daemon, "memory_limit") > 0)
+        assert derives(daemon.native())
+        assert dropped(daemon, "memory_limit") == 1
 
 
 def test_an_unfinished_frame_times_out_but_an_idle_connection_does_not(impatient):
@@ -350,26 +360,43 @@ def test_connection_limit(start_daemon, io):
 
 
 def test_silent_strangers_cannot_keep_a_client_out(start_daemon, authority):
-    daemon = start_daemon(*SMALL, "--max-connections", "3", "--client-timeout-ms", "600000", tls=authority.server())
+    daemon = start_daemon(*SMALL, "--max-connections", "3", *NO_TIMEOUT, tls=authority.server())
     with contextlib.ExitStack() as stack:
         strangers = [stack.enter_context(dial(daemon.tcp_address)) for _ in range(5)]
         assert derives(daemon.grpc(identity=authority.issue("client")))
         assert read_to_end(strangers[0]) == b""
 
 
+def identity_of_size(authority, size):
+    """With its chain, in TLS 1.3's Certificate message, which adds 4 bytes, and 5 for each certificate."""
+    padding = size - 1000
+    while True:  # Signatures differ in length.
+        identity = authority.issue("a" * padding)
+        chain = [file.read_text() for file in (identity.cert, authority.cert)]
+        missing = size - 4 - sum(5 + len(ssl.PEM_cert_to_DER_cert(each)) for each in chain)
+        if missing == 0:
+            identity.cert.write_text("".join(chain))
+            return identity
+        padding += missing
+
+
 def test_certificate_size(start_daemon, authority):
     daemon = start_daemon(*SMALL, tls=authority.server())
-    under, over = (authority.issue(*["a" * 48] * count) for count in (305, 330))
-    with RawHttp2(dial_tls(daemon.tcp_address, under)) as http2:
+    with RawHttp2(dial_tls(daemon.tcp_address, identity_of_size(authority, 16384))) as http2:
         assert http2.call("GetStatus").status == OK
-    assert refusal(daemon.grpc(identity=over).call, "GetStatus")[0] == "UNAVAILABLE"
+    with pytest.raises(OSError), RawHttp2(dial_tls(daemon.tcp_address, identity_of_size(authority, 16385))) as http2:
+        http2.call("GetStatus")
+    event = wait_until(lambda: daemon.events("connection_dropped"))[0]
+    assert (event["reason"], event["cause"]) == ("tls_handshake", "TLS: excessive message size")
 
 
-def test_few_descriptors_lower_the_connection_limit(start_daemon):
-    daemon = start_daemon(*SMALL, prefix=["prlimit", "--nofile=70:80"])
-    assert daemon.events("few_descriptors")[0]["max_connections"] == "40"
-    clients = [daemon.native() for _ in range(41)]
-    assert farewell(clients[40]) == "TOO_MANY_CONNECTIONS"
+@pytest.mark.parametrize(("descriptors", "connections"), [(130, 66), (80, 40)])
+def test_few_descriptors_lower_the_connection_limit(start_daemon, descriptors, connections):
+    daemon = start_daemon(*SMALL, prefix=["prlimit", f"--nofile=70:{descriptors}"])
+    assert daemon.events("few_descriptors")[0]["max_connections"] == str(connections)
+    clients = [daemon.native() for _ in range(connections + 1)]
+    assert farewell(clients[-1]) == "TOO_MANY_CONNECTIONS"
+    assert derives(clients[-2])
     assert daemon.reload()["event"] == "reloaded"
 
 

@@ -7,12 +7,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from daemon_support import DERIVE, SUITE
 from harness import SANITIZED, CallError, vectors, wait_until
 from traffic import derive_request, shared_curve
 
-SUITE = "ctidh-511"
 ONE_WORKER = ("--suites", SUITE, "--workers", "1")
-DERIVE = derive_request(SUITE)
 
 
 def test_a_lone_job_runs_singly_and_a_burst_fills_batches(start_daemon):
@@ -52,11 +51,18 @@ def test_a_hopeless_deadline_is_refused_at_once_while_another_connection_is_serv
 def test_short_jobs_pass_a_running_batch_of_long_ones(start_daemon):
     daemon = start_daemon("--suites", f"{SUITE},ctidh-2048", "--workers", "1", metrics=True)
     slow, quick = daemon.native(), daemon.native()
-    long_jobs = slow.send("DeriveBatch", requests=[derive_request("ctidh-2048")] * 8)
-    wait_until(lambda: daemon.metric("csidhd_queue_wait_seconds_count"), "the long jobs to start")
-    assert quick.call("Derive", **DERIVE).shared_curve == shared_curve(SUITE)
-    assert daemon.metric("csidhd_actions_total", suite="ctidh-2048") < 8
-    assert [result.shared_curve for result in slow.result(long_jobs).results] == [shared_curve("ctidh-2048")] * 8
+
+    def overtakes():
+        """It fails to only if this test is held up until the long jobs are done."""
+        before = daemon.metric("csidhd_actions_total", suite="ctidh-2048")
+        long_jobs = slow.send("DeriveBatch", requests=[derive_request("ctidh-2048")] * 8)
+        wait_until(lambda: slow.call("GetStatus").queue_depth == 0, "the long jobs to start")
+        assert quick.call("Derive", **DERIVE).shared_curve == shared_curve(SUITE)
+        done = daemon.metric("csidhd_actions_total", suite="ctidh-2048") - before
+        assert [result.shared_curve for result in slow.result(long_jobs).results] == [shared_curve("ctidh-2048")] * 8
+        return done < 8
+
+    wait_until(overtakes, "a short job to overtake")
 
 
 def wakeups_of_workers(daemon):

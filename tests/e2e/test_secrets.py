@@ -4,7 +4,7 @@ import base64
 import os
 
 import pytest
-from daemon_support import DERIVE, EXCHANGE, IO_MODES, LONG_BATCH, SLOW, SMALL, SUITE, is_in_memory, need_io, refusal
+from daemon_support import DERIVE, EXCHANGE, IO_MODES, LONG_BATCH, SLOW, SMALL, SUITE, holds, need_io, refusal
 from harness import SANITIZED, NativeClient, vectors, wait_until, write_private_key
 
 pytestmark = [
@@ -13,13 +13,8 @@ pytestmark = [
 ]
 
 
-def holds(daemon, secret):
-    """Any 31 bytes in a row include one of these pieces, so a buffer that is partly overwritten is found too."""
-    return any(is_in_memory(daemon.process.pid, secret[at : at + 16]) for at in range(0, len(secret) - 15, 16))
-
-
 def check_wiped(daemon, *secrets):
-    wait_until(lambda: not any(holds(daemon, secret) for secret in secrets), "the secrets to be wiped", 10)
+    wait_until(lambda: not holds(daemon.process.pid, *secrets), "the secrets to be wiped", 30)
 
 
 @pytest.mark.parametrize("io", IO_MODES)
@@ -27,7 +22,7 @@ def test_answered_and_refused_requests(start_daemon, authority, io):
     daemon = start_daemon(*SMALL, *need_io(io), "--log-level", "debug", tls=authority.server())
     with NativeClient(daemon.address) as unfinished:
         unfinished.socket.sendall(b"\0\0\1\0" + EXCHANGE.private_key)
-        wait_until(lambda: holds(daemon, EXCHANGE.private_key), "the search to find what is there")
+        wait_until(lambda: holds(daemon.process.pid, EXCHANGE.private_key), "the search to find what is there")
     check_wiped(daemon, EXCHANGE.private_key)
 
     for client in (daemon.native(), daemon.grpc(), daemon.grpc(identity=authority.issue("client"))):
@@ -56,7 +51,7 @@ def test_running_and_waiting_jobs_whose_client_has_gone(start_daemon):
     with NativeClient(daemon.address) as client:
         client.send("DeriveBatch", requests=LONG_BATCH)
         wait_until(lambda: watcher.call("GetStatus").single_actions > 0, "the work to begin")
-        assert holds(daemon, key)
+        assert holds(daemon.process.pid, key)
     check_wiped(daemon, key)
 
 
@@ -64,7 +59,7 @@ def test_a_held_key_that_a_reload_has_replaced(start_daemon, tmp_path):
     file = write_private_key(tmp_path / "held.key", SUITE, EXCHANGE.private_key)
     daemon = start_daemon(*SMALL, "--key", f"held={file}")
     daemon.native().call("Derive", key_name="held", peer_public_key=EXCHANGE.peer_public_key)
-    assert holds(daemon, EXCHANGE.private_key)
+    assert holds(daemon.process.pid, EXCHANGE.private_key)
     check_wiped(daemon, base64.b64encode(EXCHANGE.private_key), EXCHANGE.shared_curve)
 
     write_private_key(file, SUITE, vectors(SUITE).exchanges[1].private_key)

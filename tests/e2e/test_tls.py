@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -160,9 +161,8 @@ def test_nginx_blocks_without_spinning(site, daemon):
         handshake = stack.enter_context(Handshake(proxy.port))
         wait_until(lambda: proxy.descriptors() >= idle + 2, "the worker to reach the daemon")
         before = wait_until(lambda: wakings(proxy), "the worker to sleep")
-        with pytest.raises(subprocess.TimeoutExpired):
-            proxy.process.wait(0.3)
-        assert 0 <= wakings(proxy) - before < 20
+        time.sleep(0.3)
+        assert wait_until(lambda: wakings(proxy), "the worker to sleep") - before < 20
         daemon.process.send_signal(signal.SIGCONT)
         handshake.verify()
 

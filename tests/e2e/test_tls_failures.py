@@ -8,10 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from daemon_support import is_in_memory
-from harness import dial, frame, native_pb, pb, wait_until
-from proxies import MODULES, PAGE, PATIENT, PRIVILEGED, WITHOUT_GATE, curl, haproxy, nginx, open_site, stunnel
-from stand_in import abort_paused_handshakes, listener_at, read_frame
+from harness import wait_until
+from proxies import MODULES, PAGE, PATIENT, PRIVILEGED, WITHOUT_GATE, curl, haproxy, nginx, stunnel
+from stand_in import abort_paused_handshakes, listener_at
 from tls_client import ILLEGAL_PARAMETER, Alert, Handshake, alert_for, client_key, shake_hands
 
 FALLBACK = "falling back to local computation"
@@ -19,12 +18,6 @@ FALLING_BACK = {**PATIENT, "CSIDH_ON_FAILURE": "local"}
 SMALL = ("--workers", "1", "--key-pool", "0", "--suites", "ctidh-512")
 
 needs_own_syslog = pytest.mark.skipif(not PRIVILEGED, reason="only a chroot gives the provider a syslog of our own")
-
-
-@pytest.fixture
-def site():
-    with open_site() as site:
-        yield site
 
 
 def encapsulations(daemon):
@@ -180,12 +173,9 @@ def test_the_daemon_is_frozen_killed_and_restarted_under_load(site):
 def test_descriptors_return_after_5000_aborted_handshakes(site, edits):
     with haproxy(site, edits=edits, **PATIENT) as proxy:
         idle = proxy.descriptors()
-        abort_paused_handshakes(proxy, 100)
-        memory = proxy.memory_kib("VmData")
-        abort_paused_handshakes(proxy, 5000)
+        abandoned = abort_paused_handshakes(proxy, 5000)
         wait_until(lambda: proxy.descriptors() <= idle, "the descriptors to close")
-        if not edits:
-            assert (proxy.memory_kib("VmData") - memory) / 5000 < 1, "jobs' stacks of 32 KiB are leaking"
+        assert (abandoned > 0) == (edits == WITHOUT_GATE), "each abandoned job leaks its stack"
         with site.daemon(*SMALL):
             shake_hands(proxy.port)
 
@@ -206,42 +196,6 @@ def test_paused_handshakes_fit_in_haproxys_table_of_descriptors(site):
         for handshake in waiting:
             with handshake, pytest.raises(Alert):
                 handshake.verify()
-
-
-@pytest.mark.parametrize("edits", [{}, WITHOUT_GATE], ids=["shipped", "without-gate"])
-def test_a_vanished_client_leaves_no_secret(site, edits):
-    """A relay between the provider and the daemon learns the secret, and holds it back until the client has gone."""
-    with (
-        site.daemon(*SMALL, name="real") as daemon,
-        listener_at(site.socket) as relay,
-        haproxy(site, edits=edits, **PATIENT) as proxy,
-    ):
-        idle, (worker,) = proxy.descriptors(), proxy.workers()
-        handshake = Handshake(proxy.port)
-        with relay.accept()[0] as provider, dial(daemon.address) as upstream:
-            upstream.sendall(frame(read_frame(provider)))
-            reply = read_frame(upstream)
-            assert is_in_memory(worker, handshake.key.public), "the search finds nothing at all"
-            handshake.reset()
-            provider.sendall(frame(reply))
-            wait_until(lambda: proxy.descriptors() <= idle, "HAProxy to let go")
-
-        secret = pb.EncapsulateResponse.FromString(native_pb.NativeResponse.FromString(reply).message).shared_secret
-        assert len(secret) == 32
-        # The allocator writes over the start of a freed block.
-        assert not is_in_memory(worker, secret[16:])
-
-
-def test_computing_in_process_leaves_no_secret(site):
-    with haproxy(site, **PATIENT, CSIDH_SOCKET="") as proxy:
-        idle, (worker,), key = proxy.descriptors(), proxy.workers(), client_key()
-        with Handshake(proxy.port) as handshake:
-            share = handshake.verify()
-            assert is_in_memory(worker, key.public), "the search finds nothing at all"
-            handshake.reset()
-        wait_until(lambda: proxy.descriptors() <= idle, "HAProxy to let go")
-        for secret in (key.shared_curve(share), key.secret(share)[:32], key.secret(share)[32:]):
-            assert not is_in_memory(worker, secret[-16:])
 
 
 def test_a_bad_setting_stops_the_provider_and_is_named(site):

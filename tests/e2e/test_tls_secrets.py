@@ -1,0 +1,94 @@
+"""Once a handshake has ended, in whatever way, its CSIDH key and its secrets are nowhere in HAProxy's memory."""
+
+import os
+import re
+import signal
+from contextlib import suppress
+
+import csidh_oracle
+import pytest
+from daemon_support import holds, writable_memory
+from harness import dial, frame, native_pb, pb, read_frame, wait_until
+from proxies import PATIENT, WITHOUT_GATE, haproxy
+from stand_in import listener_at
+from tls_client import Handshake, client_key
+
+from tools import output_of
+
+SUITE = "ctidh-512"
+
+
+def wait_for_rest(proxy, idle):
+    wait_until(lambda: proxy.descriptors() <= idle, "HAProxy to let go")
+
+
+@pytest.mark.parametrize("edits", [{}, WITHOUT_GATE], ids=["shipped", "without-gate"])
+def test_a_vanished_client_leaves_no_secret(site, edits):
+    """A relay between the provider and the daemon learns the secret, and holds it back until the client has gone."""
+    with (
+        site.daemon("--suites", SUITE, "--key-pool", "0", name="real") as daemon,
+        listener_at(site.socket) as relay,
+        haproxy(site, edits=edits, **PATIENT) as proxy,
+    ):
+        idle, (worker,) = proxy.descriptors(), proxy.workers()
+        handshake = Handshake(proxy.port)
+        with relay.accept()[0] as provider, dial(daemon.address) as upstream:
+            upstream.sendall(frame(read_frame(provider)))
+            reply = read_frame(upstream)
+            assert holds(worker, handshake.key.public), "the search finds nothing at all"
+            handshake.reset()
+            provider.sendall(frame(reply))
+            wait_for_rest(proxy, idle)
+        secret = pb.EncapsulateResponse.FromString(native_pb.NativeResponse.FromString(reply).message).shared_secret
+        assert len(secret) == 32
+        assert not holds(worker, secret)
+
+
+@pytest.mark.parametrize("settings", [{}, {"CSIDH_SOCKET": ""}], ids=["offloaded", "in process"])
+def test_a_served_client_leaves_no_secret(site, settings):
+    with site.daemon("--suites", SUITE, "--key-pool", "0"), haproxy(site, **PATIENT, **settings) as proxy:
+        idle, (worker,), key = proxy.descriptors(), proxy.workers(), client_key()
+        with Handshake(proxy.port) as handshake:
+            share = handshake.verify()
+            assert holds(worker, key.public), "the search finds nothing at all"
+            handshake.reset()
+        wait_for_rest(proxy, idle)
+        assert not holds(worker, key.shared_curve(share), key.secret(share))
+
+
+def possible_private_keys(pid):
+    """Aligned runs of small numbers, of both signs, that lie in the key space."""
+    suite, found = csidh_oracle.suite(SUITE), set()
+    size = len(suite.field.primes)
+    for region in writable_memory(pid):
+        for run in re.finditer(rb"[\xf0-\xfe][\0-\x10\xf0-\xff]{30,%d}" % size, region):
+            for start in range(max(run.start() - size, 0) // 8 * 8, run.start() + 1, 8):
+                with suppress(csidh_oracle.Refused):
+                    if sum(map(bool, suite.exponents(region[start : start + size]))) > size / 2:
+                        found.add(region[start : start + size])
+    return found
+
+
+def test_a_private_key_that_was_made_in_process_is_wiped(site):
+    """The key is read from HAProxy while it computes, and is known by the share that it then sends."""
+
+    def catch_a_key():
+        handshakes = [Handshake(proxy.port) for _ in range(4)]
+        wait_until(lambda: proxy.paused() or handshakes[-1].has_answer(), "the work to begin")
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            candidates = possible_private_keys(worker)
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        sent = [handshake.verify()[32:] for handshake in handshakes]
+        for handshake in handshakes:
+            handshake.reset()
+        flags = ["pubkey", "-", "--suite", SUITE, "--format", "raw"]
+        return next((key for key in candidates if output_of("csidhctl", *flags, stdin=key) in sent), None)
+
+    with haproxy(site, **PATIENT, CSIDH_SOCKET="") as proxy:
+        idle, (worker,) = proxy.descriptors(), proxy.workers()
+        key = wait_until(catch_a_key, "a key in use")
+        wait_for_rest(proxy, idle)
+        # The last exponents are mostly zeros, which are found anywhere.
+        assert not holds(worker, key[:48])
