@@ -1,7 +1,6 @@
 """Measures what the daemon's transport costs in rate, latency and memory, and prints each figure beside its target."""
 
 import argparse
-import json
 import statistics
 import tempfile
 import time
@@ -12,10 +11,12 @@ from pathlib import Path
 
 from daemon_support import dial_tls, need_descriptors
 from figures import show
-from harness import Authority, Daemon, NativeClient, native_request, pb, vectors
-from raw_http2 import RawHttp2, message
+from harness import Authority, Daemon, NativeClient, native_request, vectors
+from measures import best_rate, engine_derives
+from raw_http2 import RawHttp2, request
+from traffic import derive_request
 
-from tools import load, output_of
+from tools import load
 
 TURNS = 3
 CONNECTIONS = 2000
@@ -23,25 +24,10 @@ REQUESTS = 200_000
 PIPELINE = 500
 
 
-def derive_fields(suite: str) -> dict[str, object]:
-    exchange = vectors(suite).exchanges[0]
-    return {"suite": suite, "private_key": exchange.private_key, "peer_public_key": exchange.peer_public_key}
-
-
-def grpc_derive(fields: dict[str, object]) -> bytes:
-    return message(pb.DeriveRequest(**fields).SerializeToString())
-
-
 def engine_rate(suite: str, seconds: float, copies: int = 1) -> float:
     """Of so many copies of csidh-bench together, each on its faster path."""
-
-    def one(_: int) -> float:
-        report = output_of("csidh-bench", "--suite", suite, "--only", "derive", "--seconds", seconds, "--json")
-        paths = json.loads(report)["suites"][0]
-        return float(paths.get("batched", paths["single"])["derives_per_second"])
-
     with ThreadPoolExecutor(copies) as pool:
-        return sum(pool.map(one, range(copies)))
+        return sum(pool.map(lambda _: best_rate(engine_derives(suite, seconds)), range(copies)))
 
 
 def daemon_rate(suite: str, seconds: float, protocol: str, workers: int = 1) -> float:
@@ -76,12 +62,12 @@ def rates(suite: str, seconds: float) -> None:
 
 
 def lone_requests(suite: str, seconds: float, io: str) -> None:
-    fields = derive_fields(suite)
+    fields = derive_request(suite)
     with Daemon("--suites", suite, "--io", io) as daemon, RawHttp2(daemon.address) as http2:
         native = daemon.native()
         ways: dict[str, Callable[[], object]] = {
             "native": lambda: native.call("Derive", None, **fields),
-            "grpc": lambda: http2.call("Derive", grpc_derive(fields)).status,
+            "grpc": lambda: http2.call("Derive", request("Derive", **fields)).status,
         }
         for protocol, call in ways.items():
             waits: list[float] = []
@@ -117,9 +103,9 @@ def open_connections(mutual_tls: bool) -> None:
 
 def many_requests(suite: str) -> None:
     """A peer key of 0 is refused without an action, which lets so many requests pass in seconds."""
-    good = derive_fields(suite)
+    good = derive_request(suite)
     quick = {**good, "peer_public_key": bytes(len(vectors(suite).exchanges[0].public_key))}
-    quick_frame, quick_message = native_request(1, "Derive", None, **quick), grpc_derive(quick)
+    quick_frame, quick_message = native_request(1, "Derive", None, **quick), request("Derive", **quick)
     sizes = []
     with Daemon(tcp=True) as daemon, RawHttp2(daemon.tcp_address) as http2:
         for _ in range(REQUESTS // (2 * PIPELINE)):

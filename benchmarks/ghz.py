@@ -29,13 +29,8 @@ def install_ghz() -> Path:
 def rate_by_ghz(ghz: Path, address: str, seconds: float) -> float:
     exchange = vectors(SUITE).exchanges[0]
     keys = {name: base64.b64encode(getattr(exchange, name)).decode() for name in ("private_key", "peer_public_key")}
-    command = [
-        str(ghz),
-        "--insecure",
-        "--call=csidh.v1.KeyExchange.Derive",
-        "--data",
-        json.dumps({"suite": SUITE, **keys}),
-    ]
+    command = [str(ghz), "--insecure", "--call=csidh.v1.KeyExchange.Derive"]
+    command += ["--data", json.dumps({"suite": SUITE, **keys})]
     # Like csidh-load, it then waits for the calls in flight.
     command += [f"--concurrency={CONCURRENCY}", f"--duration={seconds}s", "--duration-stop=wait", "--format=json"]
     report = json.loads(subprocess.check_output([*command, address]))

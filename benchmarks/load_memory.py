@@ -1,18 +1,12 @@
 """Shows that csidh-load's memory does not grow with the number of requests."""
 
 import argparse
-import re
 import time
-from pathlib import Path
 
 from figures import show
-from harness import Daemon
+from harness import Daemon, memory_kib
 
 from tools import load_in_background, results_of
-
-
-def peak_mib(process: int) -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) / 1024
 
 
 def main() -> None:
@@ -26,9 +20,9 @@ def main() -> None:
             flags = ["--protocol", protocol, "--op", "validate", "--concurrency", 256, "--duration", 2 * seconds + 10]
             with load_in_background("--connect", daemon.address, *flags) as running:
                 time.sleep(1 + seconds / 4)
-                early = peak_mib(running.pid)
+                early = memory_kib(running.pid, "VmHWM") / 1024
                 time.sleep(3 * seconds / 4)
-                late = peak_mib(running.pid)
+                late = memory_kib(running.pid, "VmHWM") / 1024
                 running.terminate()
                 results = results_of(running)
             name = f"{protocol}, {results['completed'] + results['failed']:,} requests"

@@ -5,11 +5,11 @@ import os
 import time
 from contextlib import ExitStack
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 from figures import show
 from harness import SUITES, Daemon, vectors, wait_until
+from measures import cpu_seconds
 from traffic import derive_request
 
 from tools import load, load_in_background, results_of
@@ -83,11 +83,6 @@ def beside_long_jobs(daemon: Daemon, suite: str, seconds: float) -> None:
         light_client(daemon, suite, seconds)
 
 
-def cpu_seconds(daemon: Daemon) -> float:
-    threads = Path(f"/proc/{daemon.process.pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-
-
 def memory_and_idleness(suite: str, seconds: float) -> None:
     print(f"The default settings, on {len(os.sched_getaffinity(0))} cores")
     with Daemon(metrics=True) as daemon:
@@ -98,9 +93,9 @@ def memory_and_idleness(suite: str, seconds: float) -> None:
 
         wait_until(lambda: client.call("GetStatus").queue_depth == 0, "the queue to empty")
         time.sleep(1)
-        before = cpu_seconds(daemon)
+        before = cpu_seconds(daemon.process.pid)
         time.sleep(seconds)
-        used = (cpu_seconds(daemon) - before) / seconds
+        used = (cpu_seconds(daemon.process.pid) - before) / seconds
         show("CPU when idle", f"{used:.3%}", "none", used < 0.0001)
 
         with ExitStack() as clients:

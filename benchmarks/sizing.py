@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
-from pathlib import Path
 
 from harness import PATIENCE, Daemon
+from measures import cpu_seconds
 from proxies import GROUPS, PATIENT, Proxy, haproxy, open_site
 
 from tools import load
@@ -13,23 +12,18 @@ from tools import load
 IN_FLIGHT = 32
 
 
-def cpu_seconds(processes: Iterable[int]) -> float:
-    threads = (thread for process in processes for thread in Path(f"/proc/{process}/task").iterdir())
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-
-
 def row(group: str, proxy: Proxy, daemon: Daemon, seconds: float) -> list[str]:
     flags = ["--connect", proxy.address, "--group", group, "--reuse-share", "--timeout-ms", round(1000 * PATIENCE)]
     flags += ["--concurrency", IN_FLIGHT, "--duration", seconds]
     offloaded = group in GROUPS
-    before = cpu_seconds(proxy.workers())
+    before = cpu_seconds(*proxy.workers())
     results = load(*flags, *(["--daemon", daemon.address] if offloaded else []))
     if results["failed"]:
         raise RuntimeError(f"handshakes failed: {results['stages'][0]['errors']}")
     for warning in results["warnings"]:
         print(f"{group}: {warning}", file=sys.stderr)
 
-    proxy_cost = (cpu_seconds(proxy.workers()) - before) / results["completed"]
+    proxy_cost = (cpu_seconds(*proxy.workers()) - before) / results["completed"]
     if not offloaded:
         return [f"{1 / proxy_cost:,.0f}", "–", f"{1 / proxy_cost:,.0f}", "–"]
     work = results["stages"][0]["daemon"]

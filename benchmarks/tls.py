@@ -1,7 +1,6 @@
 """Measures TLS offload through one HAProxy thread and one worker, and prints each figure beside its target."""
 
 import argparse
-import json
 import socket
 import ssl
 import statistics
@@ -10,11 +9,12 @@ from typing import Any
 
 from figures import show
 from harness import Client, wait_until
+from measures import best_rate, engine_derives
 from proxies import GROUPS, MODULES, PATIENT, WITHOUT_GATE, Proxy, Site, haproxy, open_site
 from stand_in import abort_paused_handshakes
 from tls_client import Handshake
 
-from tools import load_in_background, output_of, results_of
+from tools import load_in_background, results_of
 
 UNLIMITED: dict[str, Any] = {**PATIENT, "HANDSHAKES_PER_SOURCE": "1000000"}
 IN_FLIGHT = 32
@@ -23,11 +23,9 @@ ABORTS = 5000
 
 def measure_engine(seconds: float) -> tuple[float, float]:
     """Actions a second on the faster path, and milliseconds for a lone one."""
-    flags = ["--suite", "ctidh-512", "--only", "derive", "--seconds", seconds, "--json"]
-    results = json.loads(output_of("csidh-bench", *flags))
-    suite = results["suites"][0]
-    rate = max(suite[path]["derives_per_second"] for path in ("batched", "single") if suite.get(path))
-    print(f"The engine alone: ctidh-512 on {results['backend']}")
+    suite = engine_derives("ctidh-512", seconds)
+    rate = best_rate(suite)
+    print(f"The engine alone: ctidh-512 on {suite['backend']}")
     show("actions a second", f"{rate:.1f}")
     show("a lone action", f"{suite['single']['ms_per_derive']:.2f} ms")
     return rate, suite["single"]["ms_per_derive"]
