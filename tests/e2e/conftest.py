@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 from browser import chromium
+from fault_injection import Faults, faults_in
 from harness import PLAIN_BUILD, Authority, Daemon
 from playwright.sync_api import Browser
 from proxies import Site, open_site
@@ -56,3 +57,8 @@ def site() -> Iterator[Site]:
 def browser() -> Iterator[Browser]:
     with chromium() as shared:
         yield shared
+
+
+@pytest.fixture
+def faults(tmp_path: Path) -> Faults:
+    return faults_in(tmp_path / "faults")

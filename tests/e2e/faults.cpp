@@ -1,14 +1,17 @@
-// Preloaded into a program, it makes an allocation or OpenSSL's generator fail when test_faults.py says so.
+// Preloaded into a program, it makes an allocation or OpenSSL's generator fail when a test says so.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <new>
 
 namespace {
@@ -19,6 +22,8 @@ struct Faults {
   std::atomic<std::int64_t> allocations_for_signal;  ///< From reading a signal until looking for the next.
   std::atomic<std::int64_t> random_calls;            ///< It stays at 1, so every later call fails too.
   std::atomic<std::int64_t> random_gives_zeros;
+  /// The last draw of this size, inverted, so that a search of the program's memory does not find it here.
+  std::array<std::uint8_t, 32> last_draw;
 };
 
 Faults* faults = nullptr;
@@ -78,5 +83,9 @@ extern "C" int RAND_priv_bytes_ex(void* library, unsigned char* out, std::size_t
     std::memset(out, 0, size);
     return faults->random_gives_zeros != 0 ? 1 : 0;
   }
-  return kReal(library, out, size, strength);
+  const int result = kReal(library, out, size, strength);
+  if (size == faults->last_draw.size()) {
+    std::transform(out, out + size, faults->last_draw.begin(), std::bit_not<std::uint8_t>());
+  }
+  return result;
 }

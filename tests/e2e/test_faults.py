@@ -1,9 +1,7 @@
 """Randomness and memory fail inside the real programs. That gives errors, never a weak key or a wrong answer."""
 
 import collections
-import ctypes
 import itertools
-import mmap
 import os
 import shutil
 import signal
@@ -14,7 +12,6 @@ import pytest
 import raw_http2 as h2
 from daemon_support import DERIVE, EXCHANGE, SMALL, SUITE, derives, dial_tls, outcome, refusal, run
 from harness import (
-    BUILD,
     PATIENCE,
     PLAIN_BUILD,
     SANITIZED,
@@ -34,31 +31,6 @@ NO_RANDOMNESS = ("INTERNAL", "RANDOMNESS_FAILED")
 ENCAPSULATE = {"suite": SUITE, "public_key": EXCHANGE.public_key}
 
 needs_own_malloc = pytest.mark.skipif(SANITIZED, reason="a sanitizer's allocator cannot be replaced")
-
-
-class Faults(ctypes.Structure):
-    """As in faults.cpp."""
-
-    _fields_ = [
-        (name, ctypes.c_int64)
-        for name in (
-            "allocations_of_main_thread",
-            "allocations_of_other_threads",
-            "allocations_for_signal",
-            "random_calls",
-            "random_gives_zeros",
-        )
-    ]
-
-
-@pytest.fixture
-def faults(tmp_path):
-    path = tmp_path / "faults"
-    path.write_bytes(bytes(ctypes.sizeof(Faults)))
-    with path.open("r+b") as file:
-        shared = Faults.from_buffer(mmap.mmap(file.fileno(), 0))
-    shared.env = {"LD_PRELOAD": str(BUILD / "tests/lib/faults.so"), "CSIDH_FAULTS": str(path)}
-    return shared
 
 
 def decapsulates(client, sent):

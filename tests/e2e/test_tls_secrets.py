@@ -1,4 +1,4 @@
-"""Once a handshake has ended, in whatever way, its CSIDH key and its secrets are nowhere in HAProxy's memory."""
+"""Once a handshake has ended, in whatever way, its private keys and secrets are nowhere in HAProxy's memory."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import csidh_oracle
 import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from daemon_support import holds, writable_memory
 from harness import dial, frame, native_pb, pb, read_frame, wait_until
 from proxies import PATIENT, WITHOUT_GATE, haproxy
@@ -45,15 +46,18 @@ def test_a_vanished_client_leaves_no_secret(site, edits):
 
 
 @pytest.mark.parametrize("settings", [{}, {"CSIDH_SOCKET": ""}], ids=["offloaded", "in process"])
-def test_a_served_client_leaves_no_secret(site, settings):
-    with site.daemon("--suites", SUITE, "--key-pool", "0"), haproxy(site, **PATIENT, **settings) as proxy:
+def test_a_served_client_leaves_no_secret(site, faults, settings):
+    with site.daemon("--suites", SUITE, "--key-pool", "0"), haproxy(site, **PATIENT, **faults.env, **settings) as proxy:
         idle, (worker,), key = proxy.descriptors(), proxy.workers(), client_key()
         with Handshake(proxy.port) as handshake:
             share = handshake.verify()
             assert holds(worker, key.public), "the search finds nothing at all"
             handshake.reset()
         wait_for_rest(proxy, idle)
-        assert not holds(worker, key.shared_curve(share), key.secret(share))
+        x25519_key = bytes(~byte & 255 for byte in faults.last_draw)
+        assert X25519PrivateKey.from_private_bytes(x25519_key).public_key().public_bytes_raw() == share[:32]
+        # Its first and last byte are changed before use.
+        assert not holds(worker, x25519_key[1:17], x25519_key[15:31], key.shared_curve(share), key.secret(share))
 
 
 def possible_private_keys(pid):
