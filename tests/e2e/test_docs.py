@@ -67,3 +67,8 @@ def test_the_readmes_commands_work_when_pasted_and_leave_the_checkout_clean(tmp_
                 os.killpg(shell.pid, signal.SIGKILL)
     assert os.listdir(checkout) == ["build"]
     assert {"my.key", "my.pub", "load.html"} <= {path.name for path in tmp_path.glob("tmp.*/*")}
+
+
+def test_the_quickstart_installs_and_builds_nothing_when_asked_for_help():
+    done = subprocess.run([ROOT / "scripts/quickstart", "--help"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", "Usage: scripts/quickstart\n")
