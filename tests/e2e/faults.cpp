@@ -68,10 +68,10 @@ void* operator new(std::size_t size) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 
-extern "C" ssize_t read(int descriptor, void* buffer, std::size_t size) {
+extern "C" ssize_t read(int fd, void* buf, std::size_t nbytes) {
   static auto* const kReal = real(read, "read");
-  const ssize_t count = kReal(descriptor, buffer, size);
-  if (size == sizeof(signalfd_siginfo)) handles_signal = count > 0;
+  const ssize_t count = kReal(fd, buf, nbytes);
+  if (nbytes == sizeof(signalfd_siginfo)) handles_signal = count > 0;
   return count;
 }
 
