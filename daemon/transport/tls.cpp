@@ -7,10 +7,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <system_error>
 
 #include "daemon/transport/limits.h"
+#include "daemon/transport/openssl_memory.h"
 #include "lib/base/openssl_error.h"
 
 namespace csidh::transport {
@@ -22,26 +21,6 @@ constexpr std::size_t kReadBytes = 4 << 10;
 
 /// For TLS 1.2, those that HTTP/2 permits.
 constexpr const char* kCiphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
-
-thread_local std::size_t failed_allocations = 0;
-
-void* counted(void* memory) {
-  if (memory == nullptr) ++failed_allocations;
-  return memory;
-}
-
-/// OpenSSL hides some failed allocations, and goes on without an authority's key, say. So we count them.
-void count_failed_allocations() {
-  CRYPTO_set_mem_functions(
-      [](std::size_t size, const char*, int) { return size == 0 ? nullptr : counted(std::malloc(size)); },
-      [](void* memory, std::size_t size, const char*, int) {
-        return size == 0 ? (std::free(memory), nullptr) : counted(std::realloc(memory, size));
-      },
-      [](void* memory, const char*, int) { std::free(memory); });
-}
-
-/// OpenSSL allows that only before its first allocation, and a shared library's constructor makes one.
-[[gnu::used, gnu::section(".preinit_array")]] void (*const kBeforeLibraries)() = count_failed_allocations;
 
 Error tls_error(const std::string& attempt) {
   return {Code::failed_precondition, "", attempt + ": " + openssl_cause()};
@@ -89,7 +68,7 @@ std::string text_of_name(const GENERAL_NAME* name) {
 
 Result<TlsContext> TlsContext::load(const TlsFiles& files) {
   ERR_clear_error();
-  const std::size_t failed_before = failed_allocations;
+  const std::size_t failed_before = failed_openssl_allocations();
   TlsContext loaded;
   loaded.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX* const context = loaded.get();
@@ -109,7 +88,7 @@ Result<TlsContext> TlsContext::load(const TlsFiles& files) {
       SSL_CTX_load_verify_file(context, files.client_ca.c_str()) != 1) {
     return tls_error("cannot read PEM certificates from " + files.client_ca);
   }
-  if (failed_allocations != failed_before) return Error{Code::resource_exhausted, "", "out of memory"};
+  if (failed_openssl_allocations() != failed_before) return Error{Code::resource_exhausted, "", "out of memory"};
   return loaded;
 }
 
