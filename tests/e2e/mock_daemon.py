@@ -10,11 +10,11 @@ from harness import pb_grpc
 
 
 @contextmanager
-def mock_daemon(**calls: Callable[[Any, grpc.ServicerContext], Any]) -> Iterator[str]:
+def mock_daemon(threads: int = 4, **calls: Callable[[Any, grpc.ServicerContext], Any]) -> Iterator[str]:
     """Gives its address. Calls that are not named are UNIMPLEMENTED."""
     servicer = pb_grpc.KeyExchangeServicer()
     vars(servicer).update(calls)
-    server = grpc.server(ThreadPoolExecutor(4))
+    server = grpc.server(ThreadPoolExecutor(threads))
     pb_grpc.add_KeyExchangeServicer_to_server(servicer, server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()

@@ -9,7 +9,7 @@ import time
 
 import grpc
 import pytest
-from harness import free_port, pb, vectors, wait_until
+from harness import PATIENCE, free_port, pb, vectors, wait_until
 from mock_daemon import mock_daemon
 
 from tools import load, load_in_background, results_of, run_tool, tls_flags
@@ -63,7 +63,7 @@ def test_an_open_loop_sends_every_request_that_is_due(way, daemon, start_daemon,
 
 def test_pooled_keys_do_not_flatter_the_rate_per_core(start_daemon):
     daemon = start_daemon(*SERVED, "--workers", "1", "--key-pool", "16")
-    flags = ["--connect", daemon.address, *QUICK, *PATIENT, "--op", "encapsulate", "--concurrency", 8]
+    flags = ["--connect", daemon.address, *QUICK, *PATIENT, "--op", "encapsulate", "--rate", 800]
     client = daemon.native()
     client.call("Encapsulate", suite="ctidh-511", public_key=EXCHANGES[0].public_key)
     wait_until(lambda: client.call("GetStatus").pooled_keys == 16, "the pool to fill")
@@ -149,12 +149,16 @@ def test_refusals_are_counted_by_kind(start_daemon):
     assert errors_of(results) == {"RESOURCE_EXHAUSTED QUEUE_FULL": results["failed"]}
 
 
-def test_one_connection_carries_1024_requests_at_once(start_daemon):
-    daemon = start_daemon(*SERVED, "--workers", "1", "--queue-limit", "8")
-    flags = ["--protocol", "grpc", "--concurrency", 1024, "--connections", 1, "--duration", 0.01]
-    results = load("--connect", daemon.address, *VALIDATE, *PATIENT, *flags)
-    assert results["completed"] + results["failed"] >= 1024
-    assert set(errors_of(results)) <= {"RESOURCE_EXHAUSTED QUEUE_FULL"}
+def test_one_connection_carries_1024_requests_at_once():
+    all_here = threading.Barrier(1024, timeout=PATIENCE)
+
+    def validate(*_):
+        all_here.wait()
+        return pb.ValidateResponse(valid=True)
+
+    with mock_daemon(threads=1025, Validate=validate) as address:
+        results = load("--connect", address, *VALIDATE, *PATIENT, "--rate", 4096, "--duration", 0.25)
+    assert (results["settings"]["connections"], results["completed"], results["failed"]) == (1, 1024, 0)
 
 
 def test_progress_shows_on_a_terminal_only(daemon):
