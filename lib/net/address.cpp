@@ -46,6 +46,7 @@ Result<Address> parse_tcp(std::string_view text) {
   std::string_view host = text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) {
     host = host.substr(1, host.size() - 2);
+    if (host.find(':') == host.npos) return bad_address(text, "has brackets, which are only for an IPv6 host");
   } else if (host.find(':') != host.npos) {
     return bad_address(text, "needs brackets around its IPv6 host, as in [::1]:50051");
   }

@@ -25,6 +25,7 @@ TEST_CASE("A bad address is refused with advice") {
       {"/run/csidhd.sock", "write unix:PATH"},
       {"http://localhost:1", "URL"},
       {"::1:80", "brackets"},
+      {"[unix]:0", "only for an IPv6 host"},
       {":80", "no host"},
       {"a b:80", "malformed host"},
       {"a:", "port"},
