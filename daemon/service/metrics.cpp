@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "lib/base/version.h"
+#include "lib/net/descriptor.h"
 
 namespace csidh::service {
 namespace {
@@ -114,6 +115,10 @@ void add_keys(Page& page, const Settings& settings, const Snapshot& snapshot) {
 
 void add_connections(Page& page, const TransportCounters& transport) {
   page.gauge("connections_open", "Client connections that are open.").add(transport.open.load());
+  // Only root could count them from outside, since the daemon forbids memory dumps.
+  if (const auto descriptors = net::open_descriptors()) {
+    page.gauge("descriptors_open", "File descriptors that the process has open.").add(*descriptors);
+  }
   page.counter("connections_accepted_total", "Client connections accepted.").add(transport.accepted.load());
   page.counter("connections_dropped_total", "Client connections that the daemon refused or closed.");
   for (std::size_t i = 0; i < kDropNames.size(); ++i)

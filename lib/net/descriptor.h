@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cerrno>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -30,6 +31,9 @@ class Descriptor {
 
   int number_ = -1;
 };
+
+/// How many this process has. Nothing without /proc, or without one to spare.
+std::optional<std::size_t> open_descriptors();
 
 /// Code::unavailable, with the message "`attempt`: what the error number means".
 Error system_error(std::string_view attempt, int number = errno);

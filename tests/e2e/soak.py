@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import random
 import resource
 import signal
@@ -210,7 +209,7 @@ class Soak:
         wait_until(lambda: self.daemon.metric("csidhd_connections_open") == 0, "the daemon to come to rest")
         time.sleep(1)
         return {
-            "csidhd's descriptors": len(os.listdir(f"/proc/{self.daemon.process.pid}/fd")),
+            "csidhd's descriptors": self.daemon.metric("csidhd_descriptors_open"),
             "csidhd's MiB": self.daemon.resident_mib(),
             "HAProxy's descriptors": self.proxy.descriptors(),
             "HAProxy's MiB": self.proxy.memory_kib() / 1024,
