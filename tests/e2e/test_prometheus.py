@@ -121,10 +121,10 @@ def test_every_panel_and_recording_rule_has_data_under_load(scraped):
         promtool("check", "metrics", stdin=http_get(f"{daemon.metrics_url}/metrics"))
 
 
-def test_descriptors_are_counted():
-    with Daemon("--suites", "ctidh-511", metrics=True) as daemon:
-        # An earlier scrape's socket may still be closing.
-        before = min(daemon.metric("csidhd_descriptors_open") for _ in range(5))
-        for _ in range(10):
-            daemon.native().call("GetStatus")
-        wait_until(lambda: daemon.metric("csidhd_descriptors_open") == before + 10, "ten more descriptors")
+def test_descriptors_are_counted(start_daemon):
+    daemon = start_daemon("--suites", "ctidh-511", metrics=True)
+    # An earlier scrape's socket may still be closing.
+    before = min(daemon.metric("csidhd_descriptors_open") for _ in range(5))
+    for _ in range(10):
+        daemon.native().call("GetStatus")
+    wait_until(lambda: daemon.metric("csidhd_descriptors_open") == before + 10, "ten more descriptors")
