@@ -27,7 +27,7 @@ JobId Batcher::submit(const Owner& owner, const Submission& submission, Time now
       .flow = &queue_.join(owner, kind),
       .kind = kind,
       .deadline = deadline,
-      .hurried = deadline && *deadline - now < kBatchesInTimeout * costs_.on_the_clock(costs_.of(kind, true)),
+      .hurried = deadline && *deadline - now < kBatchesInTimeout * costs_.on_the_clock(costs_.of(kind, kBatchSize)),
       .found_worker = queue_.size() < free_workers(),
   };
   const std::optional<Refusal> refusal = admit(job, count, now);
@@ -58,14 +58,15 @@ std::optional<Refusal> Batcher::admit(const Job& job, std::size_t count, Time no
 }
 
 bool Batcher::fits_deadline(const Job& job, std::size_t count, Time now) {
-  const auto fits = [&](bool batched) { return in_time(job, time_to_finish(job, count, batched), now); };
-  if (job.hurried || !would_batch(job.kind, count)) return fits(false);
+  const auto fits = [&](std::size_t lanes) { return in_time(job, time_to_finish(job, count, lanes), now); };
+  const std::size_t batch = likely_lanes(job.kind, count);
+  if (job.hurried || batch == 1) return fits(1);
 
   // Jobs that were let in to run singly may be too old for the batch that has formed since. They make way.
-  const Seconds next_batch = workers_free_in(job.kind, true).front() + costs_.of(job.kind, true);
-  while (!fits(true)) {
+  const Seconds next_batch = workers_free_in(job.kind, batch).front() + costs_.of(job.kind, batch);
+  while (!fits(batch)) {
     const std::optional<JobId> first = queue_.front(KindSet().set(job.kind));
-    if (!first || !in_time(job, next_batch, now)) return may_skip_batch(job) && fits(false);
+    if (!first || !in_time(job, next_batch, now)) return may_skip_batch(job) && fits(1);
     const Job& older = jobs_.at(*first);
     if (older.run != nullptr || may_skip_batch(older) || in_time(older, next_batch, now)) return false;
     refuse(*first, Refusal::too_late);
@@ -73,24 +74,24 @@ bool Batcher::fits_deadline(const Job& job, std::size_t count, Time now) {
   return true;
 }
 
-std::vector<Seconds> Batcher::workers_free_in(Kind kind, bool batched) const {
+std::vector<Seconds> Batcher::workers_free_in(Kind kind, std::size_t lanes) const {
   std::vector<Seconds> waits(free_workers());
   for (const Run& run : runs_) {
     if (run.paused_) continue;
-    waits.push_back(gives_way(run, kind) ? std::min(remaining(run), costs_.of(kind, batched)) : remaining(run));
+    waits.push_back(gives_way(run, kind) ? std::min(remaining(run), costs_.of(kind, lanes)) : remaining(run));
   }
   std::ranges::sort(waits);
   return waits;
 }
 
-Seconds Batcher::time_to_finish(const Job& job, std::size_t count, bool batched) const {
+Seconds Batcher::time_to_finish(const Job& job, std::size_t count, std::size_t lanes) const {
   Prices prices{};
   for (Kind kind = 0; kind < costs_.kinds(); ++kind) {
-    const bool shares = kind == job.kind ? batched : would_batch(kind, 0);
-    prices[kind] = costs_.of(kind, shares) / (shares ? kBatchSize : 1);
+    const std::size_t sharers = kind == job.kind ? lanes : likely_lanes(kind, 0);
+    prices[kind] = costs_.of(kind, sharers) / sharers;
   }
-  const Seconds run_time = costs_.of(job.kind, batched);
-  const std::vector<Seconds> waits = workers_free_in(job.kind, batched);
+  const Seconds run_time = costs_.of(job.kind, lanes);
+  const std::vector<Seconds> waits = workers_free_in(job.kind, lanes);
 
   // Less than a whole run of work ahead shares the job's own batch. The 0.01 guards against rounding.
   const auto runs_ahead = static_cast<std::size_t>(queue_.work_ahead(*job.flow, count, prices) / run_time + 0.01);
@@ -109,7 +110,7 @@ bool Batcher::in_time(const Job& job, Seconds cpu, Time now) const {
 
 bool Batcher::refuse_if_late(JobId id, Time now) {
   const Job& job = jobs_.at(id);
-  if (in_time(job, costs_.of(job.kind, false), now)) return false;
+  if (in_time(job, costs_.of(job.kind, 1), now)) return false;
   refuse(id, *job.deadline <= now ? Refusal::expired : Refusal::too_late);
   return true;
 }

@@ -49,15 +49,15 @@ void Batcher::forget_gone(Run& run) {
   for (FairQueue::Flow* flow : std::exchange(run.gone_, {})) queue_.leave(*flow);
 }
 
-bool Batcher::would_batch(Kind kind, std::size_t more_jobs) const {
-  return costs_.batch_pays(kind, queue_.size(kind) + more_jobs, std::max<std::size_t>(free_workers(), 1));
+std::size_t Batcher::likely_lanes(Kind kind, std::size_t more_jobs) const {
+  return costs_.best_lanes(kind, queue_.size(kind) + more_jobs, std::max<std::size_t>(free_workers(), 1));
 }
 
 // Without this, ten callers in a closed loop settle into two half-full batches that take turns.
 bool Batcher::lingers(Kind kind, Time now) const {
   const Expected& expected = expected_[kind];
   return expected.jobs > 0 && now < expected.until && queue_.size(kind) < kBatchSize &&
-         would_batch(kind, expected.jobs);
+         likely_lanes(kind, expected.jobs) > 1;
 }
 
 std::optional<Time> Batcher::linger_ends(Time now) const {
@@ -128,23 +128,28 @@ void Batcher::top_up(Run& run, Time now) {
   if (run.jobs_.empty() && may_add) take(run, now);
 
   const auto needs_single = [&](const Job& job) {
-    return job.hurried || (!in_time(job, costs_.of(job.kind, true), now) && may_skip_batch(job));
+    const Seconds batch_time = costs_.of(job.kind, run.jobs_.size() + queue_.size(job.kind));
+    return job.hurried || (!in_time(job, batch_time, now) && may_skip_batch(job));
   };
-  run.batched_ = !run.jobs_.empty() && !needs_single(jobs_.at(run.jobs_.front())) && gather_batch(run, may_add, now);
-  while (!run.batched_ && run.jobs_.size() > 1) send_back(run.jobs_.back());
+  const bool batched =
+      !run.jobs_.empty() && !needs_single(jobs_.at(run.jobs_.front())) && gather_batch(run, may_add, now);
+  while (!batched && run.jobs_.size() > 1) send_back(run.jobs_.back());
+  run.lanes_ = costs_.lanes(run.kind_, run.jobs_.size());
   forget_gone(run);
 }
 
 bool Batcher::gather_batch(Run& run, bool may_add, Time now) {
-  if (!costs_.batch_pays(run.kind_, run.jobs_.size() + queue_.size(run.kind_), free_workers() + 1)) return false;
+  const std::size_t waiting = run.jobs_.size() + queue_.size(run.kind_);
+  const std::size_t best = costs_.best_lanes(run.kind_, waiting, free_workers() + 1);
+  if (best == 1) return false;
 
   // A job is left for each free worker. Otherwise callers in a closed loop could all ride together while it idles.
   const Expected& expected = expected_[run.kind_];
-  const std::size_t in_sight = run.jobs_.size() + queue_.size(run.kind_) + (now < expected.until ? expected.jobs : 0);
-  const std::size_t lanes = std::clamp<std::size_t>(in_sight - std::min(in_sight, free_workers()), 2, kBatchSize);
+  const std::size_t in_sight = waiting + (now < expected.until ? expected.jobs : 0);
+  const std::size_t lanes = std::clamp<std::size_t>(in_sight - std::min(in_sight, free_workers()), 2, best);
 
   // Each job aboard moves its owner back for the moment, so that the lanes are dealt out in turn.
-  const Seconds batch_time = costs_.of(run.kind_, true);
+  const Seconds batch_time = costs_.of(run.kind_, std::max(lanes, run.jobs_.size()));
   std::vector<JobId> passed_over;
   const auto consider = [&](JobId id) {
     const Job& job = jobs_.at(id);
@@ -187,11 +192,11 @@ void Batcher::charge(Run& run, Elapsed elapsed) {
 }
 
 Seconds Batcher::remaining(const Run& run) const {
-  return std::max(costs_.of(run.kind_, run.batched_) - run.cpu_, Seconds::zero());
+  return std::max(costs_.of(run.kind_, run.lanes_) - run.cpu_, Seconds::zero());
 }
 
 bool Batcher::gives_way(const Run& run, Kind kind) const {
-  return kind != run.kind_ && costs_.of(run.kind_, run.batched_) > kMuchLonger * costs_.of(kind, would_batch(kind, 0));
+  return kind != run.kind_ && costs_.of(run.kind_, run.lanes_) > kMuchLonger * costs_.of(kind, likely_lanes(kind, 0));
 }
 
 Run* Batcher::preempt(Run& run, Time now) {
@@ -218,10 +223,10 @@ Run* Batcher::preempt(Run& run, Time now) {
 }
 
 void Batcher::finish(Run& run, Time now) {
-  costs_.record_run(run.kind_, run.batched_, run.cpu_);
+  costs_.record_run(run.kind_, run.lanes_, run.cpu_);
   Expected& expected = expected_[run.kind_];
   expected.jobs = (now < expected.until ? expected.jobs : 0) + run.jobs_.size();
-  const Seconds linger = std::min(kLingerShare * costs_.on_the_clock(costs_.of(run.kind_, true)), kMaxLinger);
+  const Seconds linger = std::min(kLingerShare * costs_.on_the_clock(costs_.of(run.kind_, kBatchSize)), kMaxLinger);
   expected.until = now + std::chrono::duration_cast<Time::duration>(linger);
   abandon(run);
 }

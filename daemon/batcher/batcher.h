@@ -26,7 +26,9 @@ struct Refused {
 class Run {
  public:
   [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] bool batched() const { return batched_; }
+  [[nodiscard]] bool batched() const { return lanes_ > 1; }
+  /// Its jobs may be fewer. The spare lanes cost nothing.
+  [[nodiscard]] std::size_t lanes() const { return lanes_; }
   [[nodiscard]] bool started() const { return started_; }
 
   /// Those that are still wanted.
@@ -37,7 +39,7 @@ class Run {
   Kind kind_ = 0;
   std::vector<JobId> jobs_;
   std::vector<FairQueue::Flow*> gone_;  ///< Of jobs that left after they had a lane. They still pay for it.
-  bool batched_ = false;
+  std::size_t lanes_ = 1;
   bool started_ = false;
   bool paused_ = false;
   std::size_t top_ups_ = 0;
@@ -114,14 +116,15 @@ class Batcher {
   // In admission.cpp.
   [[nodiscard]] std::optional<Refusal> admit(const Job& job, std::size_t count, Time now);
   [[nodiscard]] bool fits_deadline(const Job& job, std::size_t count, Time now);
-  [[nodiscard]] std::vector<Seconds> workers_free_in(Kind kind, bool batched) const;
-  [[nodiscard]] Seconds time_to_finish(const Job& job, std::size_t count, bool batched) const;
+  [[nodiscard]] std::vector<Seconds> workers_free_in(Kind kind, std::size_t lanes) const;
+  [[nodiscard]] Seconds time_to_finish(const Job& job, std::size_t count, std::size_t lanes) const;
   [[nodiscard]] bool may_skip_batch(const Job& job) const;
   [[nodiscard]] bool in_time(const Job& job, Seconds cpu, Time now) const;
   bool refuse_if_late(JobId id, Time now);
   void refuse(JobId id, Refusal why);
 
-  [[nodiscard]] bool would_batch(Kind kind, std::size_t more_jobs) const;
+  /// How many lanes the next run of this kind would have, with that many more jobs waiting.
+  [[nodiscard]] std::size_t likely_lanes(Kind kind, std::size_t more_jobs) const;
   [[nodiscard]] bool lingers(Kind kind, Time now) const;
   [[nodiscard]] KindSet runnable_kinds(Time now) const;
   [[nodiscard]] bool gives_way(const Run& run, Kind kind) const;

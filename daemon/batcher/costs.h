@@ -10,8 +10,12 @@ namespace csidh::batcher {
 
 /// CPU time that is assumed until there are measurements.
 struct Estimate {
+  struct Batch {
+    std::size_t lanes;
+    Seconds cpu;
+  };
   Seconds single;
-  std::optional<Seconds> batch;  ///< None if there is no batched path.
+  std::vector<Batch> batches;  ///< Ascending, up to kBatchSize lanes. Empty if there is no batched path.
 };
 
 /// Costs are CPU time, so that a busy machine cannot distort the ratio of the two paths. How much longer work takes
@@ -21,32 +25,36 @@ class Costs {
   explicit Costs(const std::vector<Estimate>& estimates);
 
   [[nodiscard]] std::size_t kinds() const { return kinds_.size(); }
-  [[nodiscard]] Seconds of(Kind kind, bool batched) const { return kinds_[kind].path(batched).cpu; }
+
+  /// Of the narrowest run that holds this many jobs, or else of the widest.
+  [[nodiscard]] Seconds of(Kind kind, std::size_t jobs) const { return width(kind, jobs).cpu; }
+  [[nodiscard]] std::size_t lanes(Kind kind, std::size_t jobs) const { return width(kind, jobs).lanes; }
+
   [[nodiscard]] Seconds on_the_clock(Seconds cpu) const { return cpu * (recent_.wall / recent_.cpu); }
 
-  /// How many single jobs take as long as a batch. None if there is no batched path.
+  /// How many single jobs take as long as a full batch. None if there is no batched path.
   [[nodiscard]] std::optional<double> crossover(Kind kind) const;
 
-  /// Whether batches get through `jobs` sooner than `workers` free workers that run them singly.
-  [[nodiscard]] bool batch_pays(Kind kind, std::size_t jobs, std::size_t workers) const;
+  /// The lanes of the runs with which `workers` free workers get through `jobs` at the highest rate. 1 is singly.
+  [[nodiscard]] std::size_t best_lanes(Kind kind, std::size_t jobs, std::size_t workers) const;
+  [[nodiscard]] bool batch_pays(Kind kind, std::size_t jobs, std::size_t workers) const {
+    return best_lanes(kind, jobs, workers) > 1;
+  }
 
-  void record_run(Kind kind, bool batched, Seconds cpu);
+  void record_run(Kind kind, std::size_t lanes, Seconds cpu);
   void record_slice(Elapsed elapsed);
 
  private:
-  struct PathCost {
+  struct Width {
+    std::size_t lanes;
     Seconds cpu;
     bool measured = false;
-  };
-  struct KindCost {
-    PathCost single, batch;
-    bool batches;
-    std::size_t singles_since_batch = 0;
-
-    [[nodiscard]] const PathCost& path(bool batched) const { return batched ? batch : single; }
+    std::size_t passed_over = 0;  ///< Narrower runs since its last.
   };
 
-  std::vector<KindCost> kinds_;
+  [[nodiscard]] const Width& width(Kind kind, std::size_t jobs) const;
+
+  std::vector<std::vector<Width>> kinds_;       ///< The single path first.
   Elapsed recent_{Seconds(0.1), Seconds(0.1)};  ///< Sums in which older work counts for less and less.
 };
 

@@ -8,37 +8,39 @@
 namespace csidh::groupaction {
 namespace {
 
-constexpr std::size_t kProductsPerStep = 1000;
+/// A step ends by wiping the stack, so quicker products get longer steps.
+std::size_t products_per_step(const Field& field) { return 256'000 / field.bytes; }
 
 /// Far more rounds than a working generator ever needs. One that is stuck could fail the same step for ever.
 constexpr std::size_t kMaxRounds = 4096;
 
-unsigned threshold_of(Method method, const Suite& suite) {
-  if (method == Method::combined) return suite.combined_threshold;
-  return method == Method::extra_dummy ? kLanes : 0;
+/// A suite's threshold is for eight lanes.
+unsigned threshold_of(Method method, const Suite& suite, std::size_t lanes) {
+  if (method == Method::combined) return (suite.combined_threshold * lanes + kLanes - 1) / kLanes;
+  return method == Method::extra_dummy ? lanes : 0;
 }
 
-/// All lanes walk together while that pays. Then each lane that is not done finishes alone on the single path.
+/// All lanes walk together while that pays. Those that are not done then go on in narrower batches, or singly.
 class HybridAction final : public Action {
  public:
   HybridAction(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path, Method method)
-      : plan_(plan),
-        single_(backend.on(Path::single, *plan.suite.field)),
-        together_(backend.on(path, *plan.suite.field), plan, threshold_of(method, plan.suite)),
-        fewest_together_(path == Path::batched ? std::min(backend.fewest_batched_jobs, tasks.size()) : 1),
+      : backend_(backend),
+        plan_(plan),
+        method_(method),
+        all_(walk_on(backend.on(path, *plan.suite.field, tasks.size()))),
         unbatched_up_to_(path == Path::batched && method == Method::extra_infinity ? plan.suite.largest_unbatched_prime
                                                                                    : 0) {
     std::vector<ByteView> curves;
     for (const Task& task : tasks) {
-      lanes_.emplace_back(*task.key);
+      progress_.emplace_back(*task.key);
       curves.push_back(task.curve->bytes());
     }
-    together_.begin(lanes_, curves);
+    all_.begin(progress_, curves);
   }
 
   Status step(Random& random) override {
     const StackWiper wiper;
-    const std::size_t limit = products() + kProductsPerStep;
+    const std::size_t limit = products() + products_per_step(*plan_.suite.field);
     while (!done() && products() < limit) {
       if (auto advanced = advance(random); !advanced) return advanced;
     }
@@ -53,45 +55,75 @@ class HybridAction final : public Action {
     ~StackWiper() { wipe_stack(kWipedStackBytes); }
   };
 
-  [[nodiscard]] std::size_t products() const { return together_.products() + (alone_ ? alone_->products() : 0); }
+  /// Some of the lanes, taken out of `all_` to go on by themselves.
+  struct Stragglers {
+    Stragglers(const HybridAction& action, const fp::Arithmetic& arithmetic) : walk(action.walk_on(arithmetic)) {}
+    Walk walk;
+    std::vector<std::size_t> lanes;
+    std::vector<Progress> progress;
+  };
+
+  [[nodiscard]] Walk walk_on(const fp::Arithmetic& arithmetic) const {
+    return {arithmetic, plan_, threshold_of(method_, plan_.suite, arithmetic.lanes)};
+  }
+
+  [[nodiscard]] std::size_t products() const {
+    return all_.products() + earlier_products_ + (stragglers_ ? stragglers_->walk.products() : 0);
+  }
 
   [[gnu::noinline]] Status advance(Random& random) {
-    Walk& walk = lane_alone_ ? *alone_ : together_;
+    Walk& walk = stragglers_ ? stragglers_->walk : all_;
+    const unsigned above_prime = stragglers_ ? 0 : unbatched_up_to_;
     if (walk.in_round()) {
       walk.advance();
       return Ok{};
     }
-    const bool goes_on =
-        lane_alone_ ? !lanes_[*lane_alone_].done() : walk.lanes_needing_more_than(unbatched_up_to_) >= fewest_together_;
-    if (!goes_on) {
-      finish_next_lane_alone();
+    const std::size_t busy = walk.lanes_needing_more_than(above_prime);
+    const bool suits =
+        busy == walk.jobs() || (busy > 0 && backend_.best_for(*plan_.suite.field, busy).lanes == walk.width());
+    if (!suits) {
+      regroup();
       return Ok{};
     }
     if (++rounds_ > kMaxRounds) return Error{Code::internal, "RANDOMNESS_FAILED", "the random points keep failing"};
-    return walk.begin_round(lane_alone_ ? 0 : unbatched_up_to_, random);
+    return walk.begin_round(above_prime, random);
   }
 
-  void finish_next_lane_alone() {
-    if (lane_alone_) together_.take_curve(*lane_alone_, *alone_, 0);
-    const auto next = std::ranges::find(lanes_, false, &Progress::done);
-    if (next == lanes_.end()) {
-      results_ = together_.curves();
+  void regroup() {
+    if (stragglers_) {
+      for (std::size_t i = 0; i < stragglers_->lanes.size(); ++i) {
+        all_.take_curve(stragglers_->lanes[i], stragglers_->walk, i);
+        progress_[stragglers_->lanes[i]] = std::move(stragglers_->progress[i]);
+      }
+      earlier_products_ += stragglers_->walk.products();
+    }
+    std::vector<std::size_t> busy;
+    for (std::size_t lane = 0; lane < progress_.size(); ++lane) {
+      if (!progress_[lane].done()) busy.push_back(lane);
+    }
+    if (busy.empty()) {
+      stragglers_.reset();
+      results_ = all_.curves();
       return;
     }
-    if (!alone_) alone_.emplace(single_, plan_, 0);
-    lane_alone_ = next - lanes_.begin();
-    alone_->begin({&*next, 1}, {});
-    alone_->take_curve(0, together_, *lane_alone_);
+    // The extra-infinity method leaves all that remains to the single path.
+    const fp::Arithmetic& arithmetic = backend_.best_for(*plan_.suite.field, unbatched_up_to_ > 0 ? 1 : busy.size());
+    busy.resize(std::min(busy.size(), arithmetic.lanes));
+    Stragglers& next = stragglers_.emplace(*this, arithmetic);
+    next.lanes = std::move(busy);
+    for (const std::size_t lane : next.lanes) next.progress.push_back(std::move(progress_[lane]));
+    next.walk.begin(next.progress, {});
+    for (std::size_t i = 0; i < next.lanes.size(); ++i) next.walk.take_curve(i, all_, next.lanes[i]);
   }
 
+  const Backend& backend_;
   const Plan& plan_;
-  const fp::Arithmetic& single_;
-  std::vector<Progress> lanes_;
-  Walk together_;
-  std::size_t fewest_together_;
+  Method method_;
+  std::vector<Progress> progress_;
+  Walk all_;
   unsigned unbatched_up_to_;
-  std::optional<Walk> alone_;
-  std::optional<std::size_t> lane_alone_;
+  std::optional<Stragglers> stragglers_;
+  std::size_t earlier_products_ = 0;
   std::size_t rounds_ = 0;
   std::vector<SecretBytes> results_;
 };
@@ -101,7 +133,7 @@ class HybridAction final : public Action {
 std::unique_ptr<Action> start_action(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path,
                                      Method method) {
   INVARIANT(!tasks.empty() && tasks.size() <= (path == Path::batched ? kLanes : 1));
-  INVARIANT(path == Path::single || backend.batched);
+  INVARIANT(path == Path::single || backend.batches());
   for (const Task& task : tasks)
     INVARIANT(&task.key->suite() == &plan.suite && &task.curve->field() == plan.suite.field);
   return std::make_unique<HybridAction>(backend, plan, tasks, path, method);

@@ -9,7 +9,7 @@ namespace csidh::groupaction {
 /// Everything below a step, the backends' long products included, fits in this much stack.
 inline constexpr std::size_t kWipedStackBytes = 64 * 1024;
 
-/// `plan` must outlive the action.
+/// `backend` and `plan` must outlive the action.
 std::unique_ptr<Action> start_action(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path,
                                      Method method);
 

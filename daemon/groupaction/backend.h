@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "daemon/groupaction/engine.h"
 #include "lib/fp/arithmetic.h"
@@ -14,17 +15,29 @@ struct Backend {
   /// Takes a Field's index.
   using ArithmeticFor = std::function<const fp::Arithmetic&(std::size_t)>;
 
+  /// Arithmetic for batches of up to `lanes` jobs.
+  struct Width {
+    std::size_t lanes;
+    ArithmeticFor arithmetic;
+    double singles;  ///< How many single jobs take as long as such a batch. "auto" measures it.
+  };
+
   std::string_view name;
   std::string_view needs;  ///< The processor's feature, as people know it.
   bool supported = false;
   ArithmeticFor single;
-  ArithmeticFor batched;  ///< Empty if there is no batched path.
+  std::vector<Width> widths;  ///< Ascending, up to kLanes. Empty if there is no batched path.
 
-  /// With fewer jobs than this, running them singly is faster than a batch. "auto" measures it.
-  std::size_t fewest_batched_jobs = 0;
+  [[nodiscard]] bool batches() const { return !widths.empty(); }
 
-  [[nodiscard]] const fp::Arithmetic& on(Path path, const Field& field) const {
-    return (path == Path::batched ? batched : single)(field.index);
+  /// The path that gets through this many jobs, or the first kLanes of them, sooner.
+  [[nodiscard]] Path path_for(std::size_t jobs) const;
+
+  /// The batched path takes the narrowest width that holds the jobs.
+  [[nodiscard]] const fp::Arithmetic& on(Path path, const Field& field, std::size_t jobs = kLanes) const;
+
+  [[nodiscard]] const fp::Arithmetic& best_for(const Field& field, std::size_t jobs) const {
+    return on(path_for(jobs), field, jobs);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/groupaction/curve.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace csidh::groupaction {
 namespace {
@@ -14,6 +15,99 @@ void swap_if(Workspace& work, LaneMask condition, Point first, Point second) {
 void four_a(Workspace& work, Element out, const Curve& curve) {
   work.fp.add(out, curve.a, curve.d);
   work.fp.add(out, out, out);
+}
+
+// These formulas take kCount points side by side, so that a backend finds more independent products in each list.
+
+template <class T, std::size_t kCount>
+std::array<T, kCount> take_all(Workspace& work) {
+  return [&]<std::size_t... kEach>(std::index_sequence<kEach...>) {
+    return std::array{(static_cast<void>(kEach), T(work))...};
+  }(std::make_index_sequence<kCount>());
+}
+
+/// `products_of(i)` gives two products for point i.
+template <std::size_t kCount>
+void multiply_each(Workspace& work, const auto& products_of) {
+  std::array<Product, 2 * kCount> products;
+  for (std::size_t i = 0; i < kCount; ++i) std::tie(products[2 * i], products[2 * i + 1]) = products_of(i);
+  work.multiply(products);
+}
+
+using TwoProducts = std::pair<Product, Product>;
+
+// With s = (X + Z)², t = (X − Z)² and e = s − t: X' = 4C·t·s and Z' = e·(4C·t + a·e).
+template <std::size_t kCount>
+void double_points(Workspace& work, const std::array<Point, kCount>& out, const std::array<Split, kCount>& points,
+                   const Curve& curve) {
+  const Workspace::Scope scope(work);
+  const Elements s = work.take(kCount), t = work.take(kCount), e = work.take(kCount);
+  multiply_each<kCount>(work, [&](std::size_t i) -> TwoProducts {
+    return {{s[i], points[i].sum, points[i].sum}, {t[i], points[i].difference, points[i].difference}};
+  });
+  for (std::size_t i = 0; i < kCount; ++i) work.fp.subtract(e[i], s[i], t[i]);
+  multiply_each<kCount>(
+      work, [&](std::size_t i) -> TwoProducts { return {{t[i], t[i], curve.four_c}, {out[i].z, e[i], curve.a}}; });
+  for (std::size_t i = 0; i < kCount; ++i) work.fp.add(out[i].z, out[i].z, t[i]);
+  multiply_each<kCount>(
+      work, [&](std::size_t i) -> TwoProducts { return {{out[i].x, t[i], s[i]}, {out[i].z, out[i].z, e[i]}}; });
+}
+
+// With u = (Xp − Zp)(Xq + Zq) and v = (Xp + Zp)(Xq − Zq): X' = Zd·(u + v)² and Z' = Xd·(u − v)².
+template <std::size_t kCount>
+void add_points(Workspace& work, const std::array<Point, kCount>& out, const std::array<Split, kCount>& p,
+                const std::array<Split, kCount>& q, const std::array<Point, kCount>& difference) {
+  multiply_each<kCount>(work, [&](std::size_t i) -> TwoProducts {
+    return {{out[i].x, p[i].difference, q[i].sum}, {out[i].z, p[i].sum, q[i].difference}};
+  });
+  for (const auto& [x, z] : out) work.fp.butterfly(x, z, x, z);
+  multiply_each<kCount>(work, [&](std::size_t i) -> TwoProducts {
+    return {{out[i].x, out[i].x, out[i].x}, {out[i].z, out[i].z, out[i].z}};
+  });
+  multiply_each<kCount>(work, [&](std::size_t i) -> TwoProducts {
+    return {{out[i].x, out[i].x, difference[i].z}, {out[i].z, out[i].z, difference[i].x}};
+  });
+}
+
+template <std::size_t kCount>
+void follow_chain(Workspace& work, const std::array<Point, kCount>& points, PrimeChoice prime, const Curve& curve) {
+  struct Multiple {
+    explicit Multiple(Workspace& work) : points(take_all<Point, kCount>(work)), halves(take_all<Split, kCount>(work)) {}
+    void find_halves(Workspace& work) const {
+      for (std::size_t i = 0; i < kCount; ++i) split(work, halves[i], points[i]);
+    }
+    std::array<Point, kCount> points;
+    std::array<Split, kCount> halves;
+  };
+  const Workspace::Scope scope(work);
+  Multiple a(work), b(work), c(work), next(work);
+  for (std::size_t i = 0; i < kCount; ++i) copy(work, a.points[i], points[i]);
+  a.find_halves(work);
+  double_points(work, b.points, a.halves, curve);
+  b.find_halves(work);
+  add_points(work, c.points, b.halves, a.halves, a.points);
+
+  unsigned longest = 0;
+  for (const Candidate& candidate : prime) longest = std::max(longest, candidate.prime->links);
+  for (unsigned link = 0;; ++link) {
+    // Each lane takes its result where its own chain ends. A failed chain has (0 : 0) from there on.
+    const Lanes ended = where(prime, [&](const SmallPrime& each) { return each.links == link; });
+    for (std::size_t i = 0; i < kCount && ended.any; ++i) {
+      copy_if(work, ended.mask & ~work.fp.is_zero(c.points[i].x), points[i], c.points[i]);
+    }
+    if (link == longest) return;
+
+    const Lanes keep_a = where(prime, [&](const SmallPrime& each) { return (each.keeps_smaller >> link & 1) != 0; });
+    if (keep_a.all) {
+      std::swap(a, b);
+    } else if (keep_a.any) {
+      for (std::size_t i = 0; i < kCount; ++i) swap_if(work, keep_a.mask, a.points[i], b.points[i]);
+      b.find_halves(work);
+    }
+    c.find_halves(work);
+    add_points(work, next.points, c.halves, b.halves, a.points);
+    next = std::exchange(a, std::exchange(b, std::exchange(c, next)));
+  }
 }
 
 }  // namespace
@@ -50,23 +144,12 @@ void copy_if(Workspace& work, LaneMask condition, Point out, Point point) {
 
 void split(Workspace& work, Split out, Point point) { work.fp.butterfly(out.sum, out.difference, point.x, point.z); }
 
-// With s = (X + Z)², t = (X − Z)² and e = s − t: X' = 4C·t·s and Z' = e·(4C·t + a·e).
 void double_point(Workspace& work, Point out, Split point, const Curve& curve) {
-  const Workspace::Scope scope(work);
-  const Element s = work.take(), t = work.take(), e = work.take();
-  work.multiply({{s, point.sum, point.sum}, {t, point.difference, point.difference}});
-  work.fp.subtract(e, s, t);
-  work.multiply({{t, t, curve.four_c}, {out.z, e, curve.a}});
-  work.fp.add(out.z, out.z, t);
-  work.multiply({{out.x, t, s}, {out.z, out.z, e}});
+  double_points<1>(work, {out}, {point}, curve);
 }
 
-// With u = (Xp − Zp)(Xq + Zq) and v = (Xp + Zp)(Xq − Zq): X' = Zd·(u + v)² and Z' = Xd·(u − v)².
 void add_points(Workspace& work, Point out, Split p, Split q, Point difference) {
-  work.multiply({{out.x, p.difference, q.sum}, {out.z, p.sum, q.difference}});
-  work.fp.butterfly(out.x, out.z, out.x, out.z);
-  work.multiply({{out.x, out.x, out.x}, {out.z, out.z, out.z}});
-  work.multiply({{out.x, out.x, difference.z}, {out.z, out.z, difference.x}});
+  add_points<1>(work, {out}, {p}, {q}, {difference});
 }
 
 void multiply_by_four(Workspace& work, Point point, const Curve& curve) {
@@ -78,44 +161,15 @@ void multiply_by_four(Workspace& work, Point point, const Curve& curve) {
   }
 }
 
-void remove_prime(Workspace& work, Point point, PrimeChoice prime, const Curve& curve) {
-  struct Multiple {
-    explicit Multiple(Workspace& work) : point(work), halves(work) {}
-    Point point;
-    Split halves;
-  };
-  const Workspace::Scope scope(work);
-  Multiple a(work), b(work), c(work), next(work);
-  copy(work, a.point, point);
-  split(work, a.halves, a.point);
-  double_point(work, b.point, a.halves, curve);
-  split(work, b.halves, b.point);
-  add_points(work, c.point, b.halves, a.halves, a.point);
-
-  unsigned longest = 0;
-  for (const Candidate& candidate : prime) longest = std::max(longest, candidate.prime->links);
-  for (unsigned link = 0;; ++link) {
-    // Each lane takes its result where its own chain ends. A failed chain has (0 : 0) from there on.
-    const Lanes ended = where(prime, [&](const SmallPrime& each) { return each.links == link; });
-    if (ended.any) copy_if(work, ended.mask & ~work.fp.is_zero(c.point.x), point, c.point);
-    if (link == longest) return;
-
-    const Lanes keep_a = where(prime, [&](const SmallPrime& each) { return (each.keeps_smaller >> link & 1) != 0; });
-    if (keep_a.all) {
-      std::swap(a, b);
-    } else if (keep_a.any) {
-      swap_if(work, keep_a.mask, a.point, b.point);
-      split(work, b.halves, b.point);
-    }
-    split(work, c.halves, c.point);
-    add_points(work, next.point, c.halves, b.halves, a.point);
-    next = std::exchange(a, std::exchange(b, std::exchange(c, next)));
-  }
+void remove_prime(Workspace& work, std::span<const Point> points, PrimeChoice prime, const Curve& curve) {
+  INVARIANT(points.size() == 1 || points.size() == 2);
+  if (points.size() == 1) return follow_chain<1>(work, {points[0]}, prime, curve);
+  follow_chain<2>(work, {points[0], points[1]}, prime, curve);
 }
 
-void remove_prime(Workspace& work, Point point, const SmallPrime& prime, const Curve& curve) {
+void remove_prime(Workspace& work, std::span<const Point> points, const SmallPrime& prime, const Curve& curve) {
   const Candidate everywhere{&prime, LaneMask::all()};
-  remove_prime(work, point, {&everywhere, 1}, curve);
+  remove_prime(work, points, {&everywhere, 1}, curve);
 }
 
 // With u = random/scale, one of x = A/(C·(u² − 1)) and x' = −u²·x is on the curve and the other on the twist.

@@ -43,10 +43,10 @@ void add_points(Workspace& work, Point out, Split p, Split q, Point difference);
 
 void multiply_by_four(Workspace& work, Point point, const Curve& curve);
 
-/// Takes the chosen prime out of the order of `point`, and nothing else. It multiplies by the prime, or, for a point of
-/// so small an order that the chain fails, leaves the point alone: the prime cannot divide that order.
-void remove_prime(Workspace& work, Point point, PrimeChoice prime, const Curve& curve);
-void remove_prime(Workspace& work, Point point, const SmallPrime& prime, const Curve& curve);
+/// Takes the chosen prime out of the order of one or two points, and nothing else. It multiplies by the prime, or, for
+/// a point of so small an order that the chain fails, leaves the point alone: the prime cannot divide that order.
+void remove_prime(Workspace& work, std::span<const Point> points, PrimeChoice prime, const Curve& curve);
+void remove_prime(Workspace& work, std::span<const Point> points, const SmallPrime& prime, const Curve& curve);
 
 /// Elligator 2: turns `random` into a point on the curve and one on its twist.
 void random_points(Workspace& work, Point on_curve, Point on_twist, Element random, const Curve& curve);

@@ -30,7 +30,7 @@ Result<Engine> Engine::create(std::string_view backend) {
     // Never destroyed: a host may exit while one of its threads computes.
     static const auto& kFastest = *new auto([] {
       std::array<Backend, kFieldCount> fastest;
-      for (const Field& field : fields()) fastest[field.index] = fastest_of(backends(), field, time_point_addition);
+      for (const Field& field : fields()) fastest[field.index] = fastest_of(backends(), field, time_chains);
       return fastest;
     }());
     Engine engine(kFastest.front());
@@ -70,12 +70,15 @@ std::string_view Engine::arithmetic(const Field& field, Path path) const {
   return own.name;
 }
 
-bool Engine::batches() const { return static_cast<bool>(backends_.front()->batched); }
+bool Engine::batches() const { return backends_.front()->batches(); }
 
-Path Engine::path_for(const Field& field, std::size_t jobs) const {
-  const bool pays = batches() && std::min(jobs, kLanes) >= backend_for(field).fewest_batched_jobs;
-  return pays ? Path::batched : Path::single;
+std::vector<std::size_t> Engine::widths(const Field& field) const {
+  std::vector<std::size_t> lanes{1};
+  for (const Backend::Width& width : backend_for(field).widths) lanes.push_back(width.lanes);
+  return lanes;
 }
+
+Path Engine::path_for(const Field& field, std::size_t jobs) const { return backend_for(field).path_for(jobs); }
 
 std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<const ByteView> public_keys,
                                                  Random& random) const {
@@ -93,7 +96,7 @@ std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<c
                                "the public key is not a supersingular curve, so no private key leads to it"});
   }
   for (std::size_t first = 0; first < curves.size();) {
-    const fp::Arithmetic& chosen = backend_for(field).on(path_for(field, curves.size() - first), field);
+    const fp::Arithmetic& chosen = backend_for(field).best_for(field, curves.size() - first);
     const auto some = std::span(curves).subspan(first, std::min(chosen.lanes, curves.size() - first));
     const auto valid = groupaction::supersingular_lanes(chosen, field, some, random);
     for (std::size_t lane = 0; lane < some.size(); ++lane, ++first) {

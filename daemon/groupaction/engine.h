@@ -16,7 +16,7 @@ inline constexpr std::size_t kLanes = 8;
 inline constexpr std::size_t kEngineStackBytes = 192 * 1024;
 
 enum class Path {
-  batched,  ///< Up to eight jobs in lock step. It takes as long for one job as for eight.
+  batched,  ///< Up to eight jobs in lock step. Some backends have quicker, narrower batches for fewer.
   single,   ///< One job, as soon as possible.
 };
 
@@ -91,6 +91,9 @@ class Engine {
   /// Whether there is a batched path. Without one, only Path::single may be asked for.
   [[nodiscard]] bool batches() const;
 
+  /// How many lanes each arithmetic has, ascending: 1 for the single path, and then those of the batched path.
+  [[nodiscard]] std::vector<std::size_t> widths(const Field& field) const;
+
   /// The path that usually finishes this many jobs of one suite sooner.
   [[nodiscard]] Path path_for(const Field& field, std::size_t jobs) const;
 
@@ -105,10 +108,10 @@ class Engine {
   [[nodiscard]] std::unique_ptr<Action> start(std::span<const Task> tasks, Path path,
                                               Method method = Method::combined) const;
 
-  /// A short validation and action with a known answer. Fails with SELF_TEST_FAILED.
-  Status self_test(const Field& field, Path path, Random& random) const;
+  /// A short validation and action with a known answer, at one of widths(). Fails with SELF_TEST_FAILED.
+  Status self_test(const Field& field, std::size_t lanes, Random& random) const;
 
-  /// Roughly how many times longer an action of `suite` takes than self_test of its field, on the same path.
+  /// Roughly how many times longer an action of `suite` takes than self_test of its field, at the same width.
   static double cost_in_self_tests(const Suite& suite);
 
  private:

@@ -20,7 +20,7 @@ Winner fastest_on(Path path, std::span<const Backend> candidates, const Field& f
   Winner winner;
   std::set<const fp::Arithmetic*> timed;  // Backends share their single path.
   for (const Backend& candidate : candidates) {
-    if (!candidate.supported || (path == Path::batched && !candidate.batched)) continue;
+    if (!candidate.supported || (path == Path::batched && !candidate.batches())) continue;
     const fp::Arithmetic& arithmetic = candidate.on(path, field);
     if (!timed.insert(&arithmetic).second) continue;
     const double seconds = time(arithmetic, field);
@@ -32,28 +32,30 @@ Winner fastest_on(Path path, std::span<const Backend> candidates, const Field& f
 }  // namespace
 
 // The fastest of many short runs, since noise only ever adds, and wide vector units take a while to wake.
-double time_point_addition(const fp::Arithmetic& arithmetic, const Field& field) {
+double time_chains(const fp::Arithmetic& arithmetic, const Field& field) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::microseconds kLeastTime(300);
-  constexpr int kLeastRuns = 4, kMostRuns = 1000, kAdditionsInRun = 4;
+  constexpr int kLeastRuns = 4, kMostRuns = 1000;
 
   groupaction::Workspace work(arithmetic, field);
-  const groupaction::Point point(work), difference(work);
-  const groupaction::Split halves(work), other(work.scale(), work.scale());
-  for (const fp::Element element : {point.x, point.z, difference.x, difference.z})
-    arithmetic.copy(element, work.scale());
+  const groupaction::Curve curve(work);
+  decode(work, curve, {});
+  const std::array points{groupaction::Point(work), groupaction::Point(work)};
+  for (const auto& [x, z] : points) {
+    arithmetic.copy(x, curve.a);
+    arithmetic.copy(z, work.scale());
+  }
+  constexpr groupaction::SmallPrime kThree{.value = 3};
 
   Clock::duration fastest = Clock::duration::max();
   const Clock::time_point end = Clock::now() + kLeastTime;
   for (int run = 0; run < kLeastRuns || (run < kMostRuns && Clock::now() < end); ++run) {
     const Clock::time_point start = Clock::now();
-    for (int i = 0; i < kAdditionsInRun; ++i) {
-      split(work, halves, point);
-      add_points(work, point, halves, other, difference);
-    }
+    remove_prime(work, points, kThree, curve);
+    remove_prime(work, std::span(points).first(1), kThree, curve);
     fastest = std::min(fastest, Clock::now() - start);
   }
-  return std::chrono::duration<double>(fastest).count() / kAdditionsInRun;
+  return std::chrono::duration<double>(fastest).count();
 }
 
 Backend fastest_of(std::span<const Backend> candidates, const Field& field, const Timer& time) {
@@ -63,10 +65,10 @@ Backend fastest_of(std::span<const Backend> candidates, const Field& field, cons
 
   Backend fastest = *batched.backend;
   fastest.single = single.backend->single;
-  // A clock that is too coarse gives zero.
-  if (single.seconds > 0 && batched.seconds > 0) {
-    const double singles_in_batch = std::clamp<double>(batched.seconds / single.seconds, 1, kLanes);
-    fastest.fewest_batched_jobs = static_cast<std::size_t>(singles_in_batch) + 1;
+  for (Backend::Width& width : fastest.widths) {
+    const double seconds = width.lanes == kLanes ? batched.seconds : time(width.arithmetic(field.index), field);
+    // A clock that is too coarse gives zero.
+    if (single.seconds > 0 && seconds > 0) width.singles = seconds / single.seconds;
   }
   return fastest;
 }

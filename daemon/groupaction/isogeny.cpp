@@ -79,9 +79,15 @@ class Isogeny {
     work_.multiply_all([&](const auto& add) {
       for (std::size_t i = 0; i < 2 * points_.size(); ++i) add({products_[i], products_[i], products_[i]});
     });
+    work_.multiply_all([&](const auto& add) {
+      for (std::size_t i = 0; i < points_.size(); ++i) {
+        const auto [x, z] = pair(products_, i);
+        add({x, x, points_[i].x});
+        add({z, z, points_[i].z});
+      }
+    });
     for (std::size_t i = 0; i < points_.size(); ++i) {
       const auto [x, z] = pair(products_, i);
-      work_.multiply({{x, x, points_[i].x}, {z, z, points_[i].z}});
       work_.fp.copy_if(lanes, points_[i].x, x);
       work_.fp.copy_if(lanes, points_[i].z, z);
     }

@@ -26,7 +26,8 @@ double clearing_cost(const Field& field) {
 
 }  // namespace
 
-Status Engine::self_test(const Field& field, Path path, Random& random) const {
+Status Engine::self_test(const Field& field, std::size_t lanes, Random& random) const {
+  const Path path = lanes > 1 ? Path::batched : Path::single;
   std::vector<Group> groups(std::begin(kGroups), std::end(kGroups));
   std::size_t covered = 0;
   for (const Group& group : groups) covered += group.size;
@@ -39,7 +40,7 @@ Status Engine::self_test(const Field& field, Path path, Random& random) const {
   exponents[kNegativePrime] = 0xff;
   const PrivateKey key = *PrivateKey::parse(suite, exponents);
   const ValidCurve base = ValidCurve::base(field);
-  const fp::Arithmetic& tested = backend_for(field).on(path, field);
+  const fp::Arithmetic& tested = backend_for(field).on(path, field, lanes);
   const std::vector<Task> tasks(tested.lanes, {&key, &base});
   const auto action = groupaction::start_action(backend_for(field), plan, tasks, path, Method::combined);
   if (auto finished = action->finish(random); !finished) return finished;
@@ -59,7 +60,8 @@ Status Engine::self_test(const Field& field, Path path, Random& random) const {
   }
   return Error{Code::internal, "SELF_TEST_FAILED",
                "the backend " + std::string(arithmetic(field, path)) + " gave a wrong answer in " +
-                   std::string(field.name) + " on the " + (path == Path::batched ? "batched" : "single") + " path"};
+                   std::string(field.name) +
+                   (lanes > 1 ? " in a batch of " + std::to_string(lanes) : " on the single path")};
 }
 
 double Engine::cost_in_self_tests(const Suite& suite) {

@@ -62,7 +62,7 @@ Result<LaneSet> supersingular_lanes(const fp::Arithmetic& arithmetic, const Fiel
   // Each call leaves a true multiple of the point, by the prime or by 1. So only an order that divides p + 1 ends in
   // infinity, and on a supersingular curve every order does.
   multiply_by_four(work, point, curve);
-  for (const SmallPrime& prime : small_primes(field)) remove_prime(work, point, prime, curve);
+  for (const SmallPrime& prime : small_primes(field)) remove_prime(work, {&point, 1}, prime, curve);
   // Public: this is the verdict on a public key.
   return declassify(work.fp.is_zero(point.z) & ~work.fp.is_zero(point.x));
 }

@@ -93,26 +93,22 @@ void Walk::keep_leaf_point(std::size_t depth) {
 
 void Walk::clear_from_cofactor(const GroupPlan& group) {
   const auto step = std::ranges::find(steps_, &group, &Step::group);
-  for (const Point& point : points_at(0)) {
-    if (step == steps_.end()) {
-      for (const SmallPrime& prime : group.primes) remove_prime(work_, point, prime, curve_);
-      continue;
-    }
-    // All primes but the chosen one: the i-th of them is prime i before the chosen one, and prime i + 1 from there on.
-    LaneMask passed;
-    for (std::size_t i = 0; i + 1 < group.primes.size(); ++i) {
-      passed |= step->candidates[i].lanes;
-      const Candidate either[] = {{&group.primes[i], ~passed}, {&group.primes[i + 1], passed}};
-      remove_prime(work_, point, either, curve_);
-    }
+  if (step == steps_.end()) {
+    for (const SmallPrime& prime : group.primes) remove_prime(work_, points_at(0), prime, curve_);
+    return;
+  }
+  // All primes but the chosen one: the i-th of them is prime i before the chosen one, and prime i + 1 from there on.
+  LaneMask passed;
+  for (std::size_t i = 0; i + 1 < group.primes.size(); ++i) {
+    passed |= step->candidates[i].lanes;
+    const Candidate either[] = {{&group.primes[i], ~passed}, {&group.primes[i + 1], passed}};
+    remove_prime(work_, points_at(0), either, curve_);
   }
 }
 
 void Walk::remove_steps(std::size_t depth, std::size_t begin, std::size_t end) {
   keep_leaf_point(depth);
-  for (const Point& point : points_at(depth)) {
-    for (std::size_t i = begin; i < end; ++i) remove_prime(work_, point, steps_[i].prime(), curve_);
-  }
+  for (std::size_t i = begin; i < end; ++i) remove_prime(work_, points_at(depth), steps_[i].prime(), curve_);
 }
 
 // The waiting child loses the other's primes now, so it no longer matters which of those steps turn out real.

@@ -31,6 +31,8 @@ class Walk {
   /// Each lane's curve, encoded.
   std::vector<SecretBytes> curves();
 
+  [[nodiscard]] std::size_t jobs() const { return lanes_.size(); }
+  [[nodiscard]] std::size_t width() const { return work_.fp.lanes; }
   [[nodiscard]] std::size_t products() const { return work_.products(); }
 
  private:

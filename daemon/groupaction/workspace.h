@@ -69,6 +69,7 @@ class Workspace {
 
   /// Independent products, as fp::Arithmetic defines them.
   void multiply(std::initializer_list<Product> products) { run(std::span(products)); }
+  void multiply(std::span<const Product> products) { run(products); }
 
   /// Collects entries for `multiply`, where their number varies. `list(add)` calls `add` with each.
   template <class Entry = Product>

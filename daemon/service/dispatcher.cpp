@@ -93,7 +93,7 @@ std::unique_ptr<Work> Dispatcher::work_for(batcher::Run& run, Time now) {
   }
   batcher_.start(run);
   for (const JobId job : run.jobs()) work->lanes.push_back(ledger_.start(job, now));
-  if (run.batched()) add_pool_lanes(*work, std::min(kLanes - work->lanes.size(), shortfall(suite, now)));
+  add_pool_lanes(*work, std::min(run.lanes() - work->lanes.size(), shortfall(suite, now)));
   return work;
 }
 
@@ -108,10 +108,10 @@ std::unique_ptr<Work> Dispatcher::refill(Time now) {
     if (shortfall(*suite, now) > (emptiest != nullptr ? shortfall(*emptiest, now) : 0)) emptiest = suite;
   }
   if (emptiest == nullptr) return nullptr;
-  const std::size_t count = std::min(kLanes, shortfall(*emptiest, now));
-  const bool batched = batcher_.costs().batch_pays(action_kind(*emptiest), count, 1);
-  auto work = new_work(Work::Stage::act, *emptiest, nullptr, batched, now);
-  add_pool_lanes(*work, batched ? count : 1);
+  const std::size_t missing = shortfall(*emptiest, now);
+  const std::size_t lanes = batcher_.costs().best_lanes(action_kind(*emptiest), missing, 1);
+  auto work = new_work(Work::Stage::act, *emptiest, nullptr, lanes > 1, now);
+  add_pool_lanes(*work, std::min(lanes, missing));
   return work;
 }
 

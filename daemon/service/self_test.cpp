@@ -8,9 +8,9 @@
 namespace csidh::service {
 namespace {
 
-Result<Seconds> timed_self_test(const Engine& engine, const Field& field, Path path, Random& random) {
+Result<Seconds> timed_self_test(const Engine& engine, const Field& field, std::size_t lanes, Random& random) {
   const Seconds before = thread_cpu_time();
-  if (const Status passed = engine.self_test(field, path, random); !passed) return passed.error();
+  if (const Status passed = engine.self_test(field, lanes, random); !passed) return passed.error();
   return Seconds(thread_cpu_time()) - before;
 }
 
@@ -27,18 +27,20 @@ Result<std::vector<batcher::Estimate>> self_test(const Engine& engine, std::span
   for (const Field& field : fields()) {
     if (std::ranges::count(served, &field, &Suite::field) == 0) continue;
     batcher::Estimate& test = estimates[validation_kind(field)];
-    const auto single = timed_self_test(engine, field, Path::single, random);
-    if (!single) return single.error();
-    test.single = *single;
-    if (!engine.batches()) continue;
-    const auto batch = timed_self_test(engine, field, Path::batched, random);
-    if (!batch) return batch.error();
-    test.batch = *batch;
+    for (const std::size_t lanes : engine.widths(field)) {
+      const auto cpu = timed_self_test(engine, field, lanes, random);
+      if (!cpu) return cpu.error();
+      if (lanes == 1) {
+        test.single = *cpu;
+      } else {
+        test.batches.push_back({lanes, *cpu});
+      }
+    }
   }
   for (const Suite* suite : served) {
     batcher::Estimate& action = estimates[action_kind(*suite)] = estimates[validation_kind(*suite->field)];
     action.single *= factors[suite->index()];
-    if (action.batch) *action.batch *= factors[suite->index()];
+    for (auto& batch : action.batches) batch.cpu *= factors[suite->index()];
   }
   return estimates;
 }

@@ -47,7 +47,7 @@ inline constexpr unsigned kMaxSubtrahendWeight = 2;
 inline constexpr unsigned kMaxProductWeight = 128;  ///< For the sum over all terms of weight(a)·weight(b).
 inline constexpr std::size_t kMaxTerms = 32;
 
-/// Arithmetic modulo one prime, in constant time, on one or eight lanes.
+/// Arithmetic modulo one prime, in constant time, on one to eight lanes.
 ///
 /// A product is Montgomery's: a·b/R, where R is the backend's own power of 4, and so a square. `load` and `store` do
 /// not convert, which callers can afford because they work with ratios. An output may be the same element as an input

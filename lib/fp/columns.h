@@ -12,6 +12,7 @@ namespace csidh::fp {
 /// `Target` supplies `Vector`, and
 /// - `multiply_add(column, next_column, a, b)`, which adds a·b to the one column, or splits it over both;
 /// - `multiply_low(a, b)`, which is right in the bits of one limb;
+/// - `cancel(column, a, b, radix_bits)`, which gives (column + a·b)/radix, where that is whole;
 /// - `kKaratsuba`: whether the multiplier has room for sums of limbs.
 template <class Target, std::size_t kLimbs, std::size_t kBlock, unsigned kRadixBits>
 class Columns {
@@ -82,6 +83,22 @@ class Columns {
   }
 
  private:
+  /// Limbs that many products use. A multiplier can outrun the loads, so they stay in registers where there are 32.
+  class Block {
+   public:
+    [[gnu::always_inline]] explicit Block(const Vector* limbs) : in_memory_(limbs) {
+#pragma GCC unroll 10
+      for (std::size_t i = 0; i < kBlock; ++i) held_[i] = limbs[i];
+    }
+    [[gnu::always_inline]] Vector operator[](std::size_t i) const {
+      return sizeof(Vector) == 64 ? held_[i] : in_memory_[i];
+    }
+
+   private:
+    const Vector* in_memory_;
+    Vector held_[kBlock];
+  };
+
   /// A lone block is inlined, so that its columns stay in registers. Several would overflow the instruction cache.
   template <auto kKernel, class... Pointers>
   [[gnu::always_inline]] static void run(Pointers... operands) {
@@ -105,13 +122,14 @@ class Columns {
   /// t = a·b, or t += a·b.
   template <bool kAdd>
   [[gnu::always_inline]] static void multiply_block(Vector* t, const Vector* a, const Vector* b) {
+    const Block factor(b);
     Vector window[2 * kBlock];
 #pragma GCC unroll 10
     for (std::size_t i = 0; i < kBlock; ++i) window[i] = kAdd ? t[i] : Vector{};
 #pragma GCC unroll 10
     for (std::size_t i = 0; i < kBlock; ++i) {
       window[kBlock + i] = kAdd ? t[kBlock + i] : Vector{};
-      add_row(window + i, a[i], b);
+      add_row(window + i, a[i], factor);
       t[i] = window[i];
     }
 #pragma GCC unroll 10
@@ -120,7 +138,8 @@ class Columns {
 
   /// t = a², or t = 2t + a². Each product of two different limbs is computed once, and doubled.
   template <bool kAdd>
-  [[gnu::always_inline]] static void square_block(Vector* t, const Vector* a) {
+  [[gnu::always_inline]] static void square_block(Vector* t, const Vector* limbs) {
+    const Block a(limbs);
     Vector window[2 * kBlock];
 #pragma GCC unroll 20
     for (std::size_t i = 0; i < 2 * kBlock; ++i) window[i] = kAdd ? t[i] : Vector{};
@@ -138,8 +157,9 @@ class Columns {
   }
 
   /// Finds the block of the quotient that cancels t's lowest block, and adds its product with p's lowest block.
-  [[gnu::always_inline]] static void reduce_block(Vector* t, Vector* quotient, const Vector* p,
+  [[gnu::always_inline]] static void reduce_block(Vector* t, Vector* quotient, const Vector* limbs,
                                                   const Vector* negated_inverse) {
+    const Block p(limbs);
     Vector window[2 * kBlock];
 #pragma GCC unroll 10
     for (std::size_t i = 0; i < kBlock; ++i) window[i] = t[i];
@@ -149,16 +169,19 @@ class Columns {
       Vector digit = Target::multiply_low(window[i], *negated_inverse);
       if constexpr (kRadixBits < Target::kOperandBits) digit &= kLimbMask;
       quotient[i] = digit;
-      add_row(window + i, digit, p);
-      window[i + 1] += window[i] >> kRadixBits;
+      // The next digit waits for this column alone, so its two products run side by side.
+      const Vector carry = Target::cancel(window[i], digit, p[0], kRadixBits);
+      add_row<1>(window + i, digit, p);
+      window[i + 1] += carry;
     }
 #pragma GCC unroll 10
     for (std::size_t i = kBlock; i < 2 * kBlock; ++i) t[i] = window[i];
   }
 
-  [[gnu::always_inline]] static void add_row(Vector* window, Vector limb, const Vector* b) {
+  template <std::size_t kFirst = 0>
+  [[gnu::always_inline]] static void add_row(Vector* window, Vector limb, const Block& b) {
 #pragma GCC unroll 10
-    for (std::size_t j = 0; j < kBlock; ++j) Target::multiply_add(window[j], window[j + 1], limb, b[j]);
+    for (std::size_t j = kFirst; j < kBlock; ++j) Target::multiply_add(window[j], window[j + 1], limb, b[j]);
   }
 
   /// The middle product's columns may wrap around 2^64. That cancels, since the true columns fit.

@@ -1,4 +1,4 @@
-// 8×1 arithmetic: each vector holds the same limb of several elements, so every lane runs the plain algorithm.
+// Batched arithmetic: each vector holds the same limb of several elements, so every lane runs the plain algorithm.
 #pragma once
 
 #include "lib/fp/columns.h"
@@ -13,16 +13,26 @@ struct LimbLayout {
   std::size_t limbs;
 };
 
-/// An element of weight w is below 2w·p, and its limbs are below the radix. Vectors narrower than eight lanes take
-/// the lanes in several slices.
+/// `Limbs` supplies what Columns needs, `layout(prime_bits)`, `column_capacity(radix_bits)`, which is how many limb
+/// products a column can hold, and `join(low, high)`, which makes a vector of two halves.
+template <class Limbs, std::size_t kJobs>
+struct InLanes {
+  using Target = Limbs;
+  static constexpr std::size_t kLanes = kJobs;
+};
+
+/// An element of weight w is below 2w·p, and its limbs are below the radix.
 ///
-/// `Target` supplies what Columns needs, `layout(prime_bits)`, and `column_capacity(radix_bits)`: how many limb
-/// products a column can hold.
-template <class Target, class P>
+/// Vectors that are narrower than an element take its lanes in several slices. Wider ones take several products.
+template <class Lanes, class P>
 class SlicedArithmetic final : public Arithmetic {
-  using Vector = typename Target::Vector;
-  static constexpr std::size_t kLanes = 8;
-  static constexpr std::size_t kWidth = sizeof(Vector) / sizeof(std::uint64_t);
+  using Target = typename Lanes::Target;
+  using Full = typename Target::Vector;
+  static constexpr std::size_t kLanes = Lanes::kLanes;
+  static constexpr std::size_t kFullWidth = sizeof(Full) / sizeof(std::uint64_t);
+  static constexpr std::size_t kWidth = kLanes < kFullWidth ? kLanes : kFullWidth;
+  static constexpr std::size_t kAtOnce = kFullWidth / kWidth;
+  using Vector = typename VectorOf<kWidth>::Type;
   static constexpr LimbLayout kLayout = Target::layout(P::kBits);
   static constexpr std::size_t kLimbs = kLayout.limbs;
   static constexpr unsigned kRadixBits = kLayout.radix_bits;
@@ -39,17 +49,18 @@ class SlicedArithmetic final : public Arithmetic {
 
   /// Numbers with each limb repeated across a vector.
   struct Constants {
-    alignas(kElementAlignment) std::uint64_t p[kLimbs][kWidth];
-    std::uint64_t subtraction_bias[kLimbs][kWidth];
-    std::uint64_t negated_inverse[kWidth];
-    std::uint64_t lane_number[kWidth];
+    alignas(kElementAlignment) std::uint64_t p[kLimbs][kFullWidth];
+    std::uint64_t subtraction_bias[kLimbs][kFullWidth];
+    std::uint64_t zero[kLimbs * kFullWidth];
+    std::uint64_t negated_inverse[kFullWidth];
+    std::uint64_t lane_number[kFullWidth];
   };
   static constexpr Constants kConstants = [] {
     const auto p = to_limbs<kLimbs>(P::kValue, kRadixBits);
     const auto largest_subtrahend = times<P::kWords + 1>(P::kValue, 2 * kMaxSubtrahendWeight);
     const auto bias = with_loans(to_limbs<kLimbs>(largest_subtrahend, kRadixBits), kRadixBits, 1);
     Constants constants{};
-    for (std::size_t lane = 0; lane < kWidth; ++lane) {
+    for (std::size_t lane = 0; lane < kFullWidth; ++lane) {
       for (std::size_t i = 0; i < kLimbs; ++i) {
         constants.p[i][lane] = p[i];
         constants.subtraction_bias[i][lane] = bias[i];
@@ -80,7 +91,7 @@ class SlicedArithmetic final : public Arithmetic {
       Vector unlike_zero{}, unlike_p{};
       for (std::size_t i = 0; i < kLimbs; ++i) {
         unlike_zero |= vectors(a)[slice + i];
-        unlike_p |= vectors(a)[slice + i] ^ p[i];
+        unlike_p |= vectors(a)[slice + i] ^ p[kAtOnce * i];
       }
       const Vector either = ((unlike_zero - 1) | (unlike_p - 1)) >> 63;
       for (std::size_t i = 0; i < kWidth; ++i) zero |= LaneMask(slice / kLimbs * kWidth + i, Mask::from_bit(either[i]));
@@ -114,38 +125,92 @@ class SlicedArithmetic final : public Arithmetic {
   }
 
   void multiply(std::span<const Product> products) const override {
-    for (const auto& [out, a, b] : products) {
-      for (std::size_t slice = 0; slice < kVectors; slice += kLimbs) {
-        Vector columns[Wide::kCount];
-        if (a.words == b.words) {
-          Wide::square(columns, vectors(a) + slice);
-        } else {
-          Wide::multiply(columns, vectors(a) + slice, vectors(b) + slice);
-        }
-        reduce(vectors(out) + slice, columns, 1);
+    for_each_turn(products, [](const Product* const* entries, std::size_t slice) __attribute__((always_inline)) {
+      bool all_squares = true;
+      for (std::size_t i = 0; i < kAtOnce; ++i) all_squares = all_squares && entries[i]->a.words == entries[i]->b.words;
+      const Factor a(slice, [&](std::size_t i) { return entries[i]->a; });
+      Full columns[Wide::kCount];
+      if (all_squares) {
+        Wide::square(columns, a.limbs());
+      } else {
+        Wide::multiply(columns, a.limbs(), Factor(slice, [&](std::size_t i) { return entries[i]->b; }).limbs());
       }
-    }
+      reduce(entries, slice, columns, 1);
+    });
   }
 
   void multiply(std::span<const SumOfProducts> sums) const override {
-    for (const auto& [out, a, b, terms] : sums) {
-      for (std::size_t slice = 0; slice < kVectors; slice += kLimbs) {
-        Vector columns[Wide::kCount];
-        Wide::multiply(columns, vectors(a[0]) + slice, vectors(b[0]) + slice);
-        for (std::size_t i = 1; i < terms; ++i) {
-          make_room(columns, i);
-          Wide::multiply_add(columns, vectors(a[i]) + slice, vectors(b[i]) + slice);
-        }
-        reduce(vectors(out) + slice, columns, terms);
+    for_each_turn(sums, [](const SumOfProducts* const* entries, std::size_t slice) __attribute__((always_inline)) {
+      std::size_t terms = 0;
+      for (std::size_t i = 0; i < kAtOnce; ++i) terms = entries[i]->terms > terms ? entries[i]->terms : terms;
+      const auto factor = [&](Elements SumOfProducts::* side, std::size_t term) __attribute__((always_inline)) {
+        return Factor(slice, [&](std::size_t i) {
+          const bool has_term = kAtOnce == 1 || term < entries[i]->terms;
+          return has_term ? (entries[i]->*side)[term] : Element{const_cast<std::uint64_t*>(kConstants.zero)};
+        });
+      };
+      Full columns[Wide::kCount];
+      Wide::multiply(columns, factor(&SumOfProducts::a, 0).limbs(), factor(&SumOfProducts::b, 0).limbs());
+      for (std::size_t term = 1; term < terms; ++term) {
+        make_room(columns, term);
+        Wide::multiply_add(columns, factor(&SumOfProducts::a, term).limbs(), factor(&SumOfProducts::b, term).limbs());
       }
-    }
+      reduce(entries, slice, columns, terms);
+    });
   }
 
  private:
+  /// A slice of kAtOnce elements, side by side.
+  class Factor {
+   public:
+    [[gnu::always_inline]] Factor(std::size_t slice, const auto& element) : first_(vectors(element(0)) + slice) {
+      if constexpr (kAtOnce > 1) {
+        const Vector* parts[kAtOnce];
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < kAtOnce; ++i) parts[i] = vectors(element(i));
+#pragma GCC unroll 10
+        for (std::size_t i = 0; i < kLimbs; ++i) joined_[i] = join<kAtOnce>(parts, i);
+      }
+    }
+
+    [[nodiscard, gnu::always_inline]] const Full* limbs() const {
+      if constexpr (kAtOnce > 1) {
+        return joined_;
+      } else {
+        return first_;
+      }
+    }
+
+   private:
+    template <std::size_t kParts>
+    [[gnu::always_inline]] static auto join(const Vector* const* parts, std::size_t limb) {
+      if constexpr (kParts == 1) {
+        return parts[0][limb];
+      } else {
+        return Target::join(join<kParts / 2>(parts, limb), join<kParts / 2>(parts + kParts / 2, limb));
+      }
+    }
+
+    const Vector* first_;
+    Full joined_[kAtOnce > 1 ? kLimbs : 1];
+  };
+
+  /// Calls `run` with kAtOnce entries and a slice. The last entry also takes any places that are left over.
+  template <class Entry>
+  [[gnu::always_inline]] static void for_each_turn(std::span<const Entry> list, const auto& run) {
+    for (std::size_t first = 0; first < list.size(); first += kAtOnce) {
+      const Entry* entries[kAtOnce];
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < kAtOnce; ++i) entries[i] = first + i < list.size() ? &list[first + i] : &list.back();
+      for (std::size_t slice = 0; slice < kVectors; slice += kLimbs) run(entries, slice);
+    }
+  }
+
   static Vector* vectors(Element a) { return reinterpret_cast<Vector*>(a.words); }
 
   /// Opaque, or the compiler builds each vector from an immediate instead of reading it in place.
   static const Vector* constant(const void* table) { return opaque(static_cast<const Vector*>(table)); }
+  static const Full* full_constant(const void* table) { return opaque(static_cast<const Full*>(table)); }
 
   static std::uint64_t& limb(Element a, std::size_t lane, std::size_t index) {
     return a.words[(lane / kWidth * kLimbs + index) * kWidth + lane % kWidth];
@@ -173,7 +238,7 @@ class SlicedArithmetic final : public Arithmetic {
       for (std::size_t i = 0; i < kLimbs; ++i) {
         const Vector first = vectors(a)[slice + i], second = vectors(b)[slice + i];
         plus = first + second + (plus >> kRadixBits);
-        minus = first + bias[i] - second + (minus >> kRadixBits);
+        minus = first + bias[kAtOnce * i] - second + (minus >> kRadixBits);
         if constexpr (kSum) vectors(sum)[slice + i] = plus & kLimbMask;
         if constexpr (kDifference) vectors(difference)[slice + i] = minus & kLimbMask;
       }
@@ -181,15 +246,28 @@ class SlicedArithmetic final : public Arithmetic {
   }
 
   /// Makes room for one more long product in columns that have taken `products` of them.
-  [[gnu::always_inline]] static void make_room(Vector* columns, std::size_t products) {
+  [[gnu::always_inline]] static void make_room(Full* columns, std::size_t products) {
     if constexpr (kProductsPerCarry <= kMaxTerms) {
       if (products % kProductsPerCarry == 0) Wide::template carry<Wide::kCount>(columns, columns);
     }
   }
 
-  [[gnu::always_inline]] static void reduce(Vector* out, Vector* columns, std::size_t products) {
+  [[gnu::always_inline]] static void reduce(const auto* const* entries, std::size_t slice, Full* columns,
+                                            std::size_t products) {
     make_room(columns, products);
-    Wide::reduce(out, columns, constant(kConstants.p), constant(kConstants.negated_inverse));
+    const Full *p = full_constant(kConstants.p), *negated_inverse = full_constant(kConstants.negated_inverse);
+    if constexpr (kAtOnce == 1) {
+      Wide::reduce(vectors(entries[0]->out) + slice, columns, p, negated_inverse);
+    } else {
+      Full joined[kLimbs];
+      Wide::reduce(joined, columns, p, negated_inverse);
+#pragma GCC unroll 4
+      for (std::size_t part = 0; part < kAtOnce; ++part) {
+        Vector* out = vectors(entries[part]->out);
+#pragma GCC unroll 10
+        for (std::size_t i = 0; i < kLimbs; ++i) out[i] = reinterpret_cast<const Vector*>(&joined[i])[part];
+      }
+    }
   }
 };
 

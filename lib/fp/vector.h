@@ -11,8 +11,24 @@
 
 namespace csidh::fp {
 
+using Vector2 [[gnu::vector_size(16), gnu::may_alias]] = std::uint64_t;
 using Vector4 [[gnu::vector_size(32), gnu::may_alias]] = std::uint64_t;
 using Vector8 [[gnu::vector_size(64), gnu::may_alias]] = std::uint64_t;
+
+template <std::size_t kWidth>
+struct VectorOf;
+template <>
+struct VectorOf<2> {
+  using Type = Vector2;
+};
+template <>
+struct VectorOf<4> {
+  using Type = Vector4;
+};
+template <>
+struct VectorOf<8> {
+  using Type = Vector8;
+};
 
 /// MemorySanitizer follows a secret through a product bit by bit, and so would lose it in the carries.
 template <class Vector>

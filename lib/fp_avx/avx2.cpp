@@ -16,6 +16,11 @@ struct Avx2 {
 
 }  // namespace
 
-const Arithmetic& avx2_8x1(std::size_t prime) { return Primes::arithmetic<SlicedArithmetic, NarrowLimbs<Avx2>>(prime); }
+const Arithmetic& avx2_4_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx2>, 4>>(prime);
+}
+const Arithmetic& avx2_8_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx2>, 8>>(prime);
+}
 
 }  // namespace csidh::fp

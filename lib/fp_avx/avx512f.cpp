@@ -12,13 +12,19 @@ struct Avx512f {
 
   // With a full mask, since GCC 12 warns about its own header in the plain form.
   static Vector multiply(Vector a, Vector b) { return Vector(_mm512_maskz_mul_epu32(0xff, __m512i(a), __m512i(b))); }
+  static Vector join(Vector4 low, Vector4 high) {
+    return Vector(_mm512_maskz_inserti64x4(0xff, _mm512_castsi256_si512(__m256i(low)), __m256i(high), 1));
+  }
   static void pin(Vector& vector) { OPTIMISER_BARRIER("+v", vector); }
 };
 
 }  // namespace
 
-const Arithmetic& avx512f_8x1(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, NarrowLimbs<Avx512f>>(prime);
+const Arithmetic& avx512f_4_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx512f>, 4>>(prime);
+}
+const Arithmetic& avx512f_8_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx512f>, 8>>(prime);
 }
 
 }  // namespace csidh::fp

@@ -5,7 +5,7 @@
 
 namespace csidh::fp {
 
-/// `Instructions` supplies `Vector`, `multiply(a, b)` of the low 32 bits, and `pin(vector)`.
+/// `Instructions` supplies `Vector`, `multiply(a, b)` of the low 32 bits, `pin(vector)` and perhaps `join`.
 template <class Instructions>
 struct NarrowLimbs {
   using Vector = typename Instructions::Vector;
@@ -20,6 +20,8 @@ struct NarrowLimbs {
 
   static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (64 - 2 * radix_bits); }
 
+  [[gnu::always_inline]] static Vector join(auto low, auto high) { return Instructions::join(low, high); }
+
   [[gnu::always_inline]] static Vector multiply_low(Vector a, Vector b) {
     Vector product = Instructions::multiply(a, b);
     spread_taint(product);
@@ -29,6 +31,10 @@ struct NarrowLimbs {
   [[gnu::always_inline]] static void multiply_add(Vector& column, Vector& /*next_column*/, Vector a, Vector b) {
     column += multiply_low(a, b);
     Instructions::pin(column);  // Or the compiler reorders the sums, and spills every product.
+  }
+
+  [[gnu::always_inline]] static Vector cancel(Vector column, Vector a, Vector b, unsigned radix_bits) {
+    return (column + multiply_low(a, b)) >> radix_bits;
   }
 };
 

@@ -5,10 +5,14 @@
 
 namespace csidh::fp {
 
-const Arithmetic& ifma_8x1(std::size_t prime);
-const Arithmetic& ifma_2x4(std::size_t prime);
+const Arithmetic& ifma_single(std::size_t prime);
+const Arithmetic& ifma_2_lanes(std::size_t prime);
+const Arithmetic& ifma_4_lanes(std::size_t prime);
+const Arithmetic& ifma_8_lanes(std::size_t prime);
 
-const Arithmetic& twin_8x1(std::size_t prime);
-const Arithmetic& twin_2x4(std::size_t prime);
+const Arithmetic& twin_single(std::size_t prime);
+const Arithmetic& twin_2_lanes(std::size_t prime);
+const Arithmetic& twin_4_lanes(std::size_t prime);
+const Arithmetic& twin_8_lanes(std::size_t prime);
 
 }  // namespace csidh::fp

@@ -19,6 +19,20 @@ struct Ifma {
     spread_taint(sum);
   }
 
+  // With a full mask, since GCC 12 warns about its own header in the plain form.
+  [[gnu::always_inline]] static Vector8 permute(Vector8 row, Vector8 sources) {
+    return Vector8(_mm512_maskz_permutexvar_epi64(0xff, __m512i(sources), __m512i(row)));
+  }
+
+  /// Shifts some lanes to the right, and clears the others.
+  [[gnu::always_inline]] static Vector8 shift_lanes(LaneSet lanes, Vector8 row, unsigned bits) {
+    return Vector8(_mm512_maskz_srli_epi64(lanes, __m512i(row), bits));
+  }
+
+  [[gnu::always_inline]] static Vector4 join(Vector2 left, Vector2 right) {
+    return Vector4(_mm256_inserti128_si256(_mm256_castsi128_si256(__m128i(left)), __m128i(right), 1));
+  }
+
   [[gnu::always_inline]] static Vector8 join(Vector4 left, Vector4 right) {
     return Vector8(_mm512_inserti32x8(_mm512_castsi256_si512(__m256i(left)), __m256i(right), 1));
   }
@@ -26,7 +40,15 @@ struct Ifma {
 
 }  // namespace
 
-const Arithmetic& ifma_8x1(std::size_t prime) { return Primes::arithmetic<SlicedArithmetic, WideLimbs<Ifma>>(prime); }
-const Arithmetic& ifma_2x4(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Ifma>(prime); }
+const Arithmetic& ifma_single(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Ifma>(prime); }
+const Arithmetic& ifma_2_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Ifma>, 2>>(prime);
+}
+const Arithmetic& ifma_4_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Ifma>, 4>>(prime);
+}
+const Arithmetic& ifma_8_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Ifma>, 8>>(prime);
+}
 
 }  // namespace csidh::fp

@@ -21,6 +21,20 @@ struct Twin {
     }
   }
 
+  static Vector8 permute(const Vector8& row, const Vector8& sources) {
+    Vector8 moved{};
+    for (int lane = 0; lane < 8; ++lane) moved[lane] = row[sources[lane]];
+    return moved;
+  }
+
+  static Vector8 shift_lanes(LaneSet lanes, const Vector8& row, unsigned bits) {
+    Vector8 shifted{};
+    for (int lane = 0; lane < 8; ++lane) shifted[lane] = (lanes >> lane & 1) != 0 ? row[lane] >> bits : 0;
+    return shifted;
+  }
+
+  static Vector4 join(Vector2 left, Vector2 right) { return Vector4{left[0], left[1], right[0], right[1]}; }
+
   static Vector8 join(const Vector4& left, const Vector4& right) {
     return Vector8{left[0], left[1], left[2], left[3], right[0], right[1], right[2], right[3]};
   }
@@ -28,7 +42,15 @@ struct Twin {
 
 }  // namespace
 
-const Arithmetic& twin_8x1(std::size_t prime) { return Primes::arithmetic<SlicedArithmetic, WideLimbs<Twin>>(prime); }
-const Arithmetic& twin_2x4(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Twin>(prime); }
+const Arithmetic& twin_single(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Twin>(prime); }
+const Arithmetic& twin_2_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Twin>, 2>>(prime);
+}
+const Arithmetic& twin_4_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Twin>, 4>>(prime);
+}
+const Arithmetic& twin_8_lanes(std::size_t prime) {
+  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Twin>, 8>>(prime);
+}
 
 }  // namespace csidh::fp

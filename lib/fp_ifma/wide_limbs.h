@@ -1,4 +1,4 @@
-// Limbs for 8×1 arithmetic on IFMA, whose 104-bit products are split over two columns.
+// Limbs for batched arithmetic on IFMA, whose 104-bit products are split over two columns.
 #pragma once
 
 #include "lib/fp/sliced.h"
@@ -18,6 +18,8 @@ struct WideLimbs {
   /// A column takes a low and a high half for each limb product.
   static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (63 - radix_bits); }
 
+  [[gnu::always_inline]] static auto join(auto low, auto high) { return Ifma::join(low, high); }
+
   [[gnu::always_inline]] static Vector multiply_low(Vector a, Vector b) {
     Vector product{};
     Ifma::add_low(product, a, b);
@@ -27,6 +29,13 @@ struct WideLimbs {
   [[gnu::always_inline]] static void multiply_add(Vector& column, Vector& next_column, Vector a, Vector b) {
     Ifma::add_low(column, a, b);
     Ifma::add_high(next_column, a, b);
+  }
+
+  /// The product's low half can only round the column up.
+  [[gnu::always_inline]] static Vector cancel(Vector column, Vector a, Vector b, unsigned radix_bits) {
+    Vector carry = (column + ((std::uint64_t{1} << radix_bits) - 1)) >> radix_bits;
+    Ifma::add_high(carry, a, b);
+    return carry;
   }
 };
 

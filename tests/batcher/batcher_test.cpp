@@ -11,12 +11,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Time t0{1h};
-constexpr Kind kShort = 0, kAlike = 1, kLong = 2;
+constexpr Kind kShort = 0, kAlike = 1, kLong = 2, kNarrowing = 3;
 const Owner alice{"alice", 1}, alice_again{"alice", 2}, bob{"bob", 3};
 
 struct Desk : Batcher {
   explicit Desk(std::size_t workers = 1, std::size_t limit = 4096)
-      : Batcher(workers, limit, {{40ms, 140ms}, {50ms, 170ms}, {700ms, 2500ms}}) {}
+      : Batcher(workers, limit,
+                {{40ms, {{8, 140ms}}},
+                 {50ms, {{8, 170ms}}},
+                 {700ms, {{8, 2500ms}}},
+                 {40ms, {{2, 64ms}, {4, 84ms}, {8, 140ms}}}}) {}
 
   std::vector<JobId> add(const Owner& owner, std::size_t count, Kind kind = kShort, std::optional<Time> deadline = {},
                          Time now = t0) {
@@ -33,7 +37,7 @@ struct Desk : Batcher {
   }
 
   void complete(Run& run, Time now) {
-    const Seconds cost = costs().of(run.kind(), run.batched());
+    const Seconds cost = costs().of(run.kind(), run.lanes());
     charge(run, {cost, cost});
     finish(run, now);
   }
@@ -63,6 +67,26 @@ TEST_CASE("below the crossover the oldest job runs singly, and from there on up 
   CHECK(run.batched() == (waiting >= 4));
   CHECK(run.jobs() == ids);
   CHECK(desk.depth() == waiting - ids.size());
+}
+
+TEST_CASE("with narrower batches, a few jobs share one, and free workers get equal parts") {
+  using Lanes = std::vector<std::size_t>;
+  const auto lanes_of_runs = [](std::size_t jobs, std::size_t workers) {
+    Desk desk(workers);
+    desk.add(alice, jobs, kNarrowing);
+    Lanes lanes;
+    while (lanes.size() < workers && desk.has_waiting()) lanes.push_back(desk.begin().lanes());
+    return lanes;
+  };
+  CHECK(lanes_of_runs(1, 1) == Lanes{1});
+  CHECK(lanes_of_runs(2, 1) == Lanes{2});
+  CHECK(lanes_of_runs(3, 1) == Lanes{4});
+  CHECK(lanes_of_runs(5, 1) == Lanes{4});
+  CHECK(lanes_of_runs(7, 1) == Lanes{8});
+  CHECK(lanes_of_runs(2, 2) == Lanes{1, 1});
+  CHECK(lanes_of_runs(4, 2) == Lanes{2, 2});
+  CHECK(lanes_of_runs(8, 2) == Lanes{4, 4});
+  CHECK(lanes_of_runs(16, 2) == Lanes{8, 8});
 }
 
 TEST_CASE("a batch takes one kind, from every client in turn") {

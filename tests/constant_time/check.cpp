@@ -27,8 +27,7 @@ bool is_secret(const std::uint8_t& byte) { return __msan_test_shadow(&byte, 1) =
 void adapt(Backend& backend) {
   // It cannot follow the scalar code's carries, which are left to valgrind. So the lanes never hand over to that.
   if (backend.name.starts_with("avx")) {
-    backend.single = backend.batched;
-    backend.fewest_batched_jobs = 1;
+    backend.single = backend.widths.front().arithmetic;
   }
 }
 #else
@@ -60,7 +59,7 @@ class SecretRandom final : public Random {
 };
 
 /// The suite's groups with smaller bounds: the same code in fewer rounds. Gives the first lane's curve.
-SecretBytes run_action(const Backend& backend, Suite suite, Path path, unsigned largest_bound, Random& random) {
+SecretBytes run_action(const Backend& backend, Suite suite, std::size_t lanes, unsigned largest_bound, Random& random) {
   std::vector<Group> groups(suite.groups.begin(), suite.groups.end());
   for (Group& group : groups) group.bound = std::min<unsigned>(group.bound, largest_bound);
   suite.groups = groups;
@@ -68,7 +67,7 @@ SecretBytes run_action(const Backend& backend, Suite suite, Path path, unsigned 
 
   SecretRandom secret_random;
   std::vector<PrivateKey> keys;
-  while (keys.size() < (path == Path::batched ? kLanes : 1)) {
+  while (keys.size() < lanes) {
     SecretBytes encoded = PrivateKey::generate(suite, secret_random)->encode();
     mark_secret(encoded);
     keys.push_back(*PrivateKey::parse(suite, encoded));
@@ -77,7 +76,7 @@ SecretBytes run_action(const Backend& backend, Suite suite, Path path, unsigned 
   std::vector<Task> tasks;
   tasks.reserve(keys.size());
   for (const PrivateKey& key : keys) tasks.push_back({&key, &base});
-  const auto action = groupaction::start_action(backend, plan, tasks, path, Method::combined);
+  const auto action = groupaction::start_action(backend, plan, tasks, test::path_of(lanes), Method::combined);
   INVARIANT(action->finish(random));
   return action->result(0);
 }
@@ -85,7 +84,7 @@ SecretBytes run_action(const Backend& backend, Suite suite, Path path, unsigned 
 /// The control. The points are public here, so the checker must follow the key itself through all the arithmetic.
 void leak(const Backend& backend, std::string_view how) {
   test::SeededRandom random(2);
-  const SecretBytes curve = run_action(backend, **find_suite("ctidh-511"), test::paths_of(backend).back(), 1, random);
+  const SecretBytes curve = run_action(backend, **find_suite("ctidh-511"), test::widths_of(backend).back(), 1, random);
   static volatile std::uint8_t table[256];
   if (how == "address") {
     table[0] = table[curve[9]];
@@ -103,10 +102,10 @@ int run(std::span<char*> arguments) {
     return 0;
   }
   for (const char* name : arguments.subspan(2)) {
-    for (const Path path : test::paths_of(backend)) {
-      if (path == Path::single && backend.on(path, fields()[0]).lanes > 1) continue;
+    for (const std::size_t lanes : test::widths_of(backend)) {
+      if (lanes == 1 && backend.on(Path::single, fields()[0]).lanes > 1) continue;
       SecretRandom random;
-      const SecretBytes curve = run_action(backend, **find_suite(name), path, std::atoi(arguments[1]), random);
+      const SecretBytes curve = run_action(backend, **find_suite(name), lanes, std::atoi(arguments[1]), random);
       for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
     }
   }

@@ -118,9 +118,9 @@ class Bench {
 void for_every_arithmetic(int trials, const auto& trial) {
   const Backend& backend = backend_under_test();
   for (const Field& field : fields()) {
-    for (const Path path : paths_of(backend)) {
-      CAPTURE(backend.name, field.name, path);
-      Bench bench(backend.on(path, field), field);
+    for (const std::size_t lanes : widths_of(backend)) {
+      CAPTURE(backend.name, field.name, lanes);
+      Bench bench(backend.on(path_of(lanes), field, lanes), field);
       for (std::size_t i = 0; i < trials / bench.work.fp.lanes; ++i) {
         const groupaction::Workspace::Scope scope(bench.work);
         trial(bench);
@@ -132,12 +132,14 @@ void for_every_arithmetic(int trials, const auto& trial) {
 }  // namespace
 
 TEST_CASE("products and squares, in lists of any length and in place", "[backend]") {
-  for_every_arithmetic(600, [](Bench& bench) {
+  for_every_arithmetic(300, [](Bench& bench) {
     std::vector<fp::Product> products;
     std::vector<Value> results;
-    for (std::size_t count = 1 + bench.below(3); count > 0; --count) {
+    const bool only_squares = bench.below(4) == 0;
+    for (std::size_t count = 1 + bench.below(7); count > 0; --count) {
       const auto weight = [&] { return bench.below(2) == 0 ? fp::kMaxWeight : 1 + bench.below(fp::kMaxWeight); };
-      const Value a = bench.of_weight(weight()), b = bench.below(3) == 0 ? a : bench.of_weight(weight());
+      const Value a = bench.of_weight(weight()),
+                  b = only_squares || bench.below(3) == 0 ? a : bench.of_weight(weight());
       const fp::Element outputs[] = {a.element, b.element, bench.work.take()};
       results.push_back({outputs[bench.below(3)], bench.product(a, b)});
       products.push_back({results.back().element, a.element, b.element});
@@ -148,10 +150,10 @@ TEST_CASE("products and squares, in lists of any length and in place", "[backend
 }
 
 TEST_CASE("sums of products, up to the most terms and the most weight", "[backend]") {
-  for_every_arithmetic(160, [](Bench& bench) {
+  for_every_arithmetic(96, [](Bench& bench) {
     std::vector<fp::SumOfProducts> sums;
     std::vector<Value> results;
-    for (std::size_t count = 1 + bench.below(3); count > 0; --count) {
+    for (std::size_t count = 1 + bench.below(5); count > 0; --count) {
       const std::size_t terms = bench.below(4) == 0 ? fp::kMaxTerms : 1 + bench.below(8);
       const unsigned share = fp::kMaxProductWeight / terms;
       const unsigned a_weight = std::min(fp::kMaxWeight, share), b_weight = std::min(fp::kMaxWeight, share / a_weight);

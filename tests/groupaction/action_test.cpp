@@ -46,6 +46,17 @@ TEST_CASE("every suite's exchanges and public keys, on each path", "[backend]") 
   }
 }
 
+TEST_CASE("narrow batches of the larger primes", "[backend]") {
+  const Engine engine(backend_under_test());
+  const Suite& suite = suite_named(GENERATE("ctidh-1024", "ctidh-2048"));
+  if (engine.backend() == "twin" && suite.name == "ctidh-2048") return;  // Too slow. The self-test covers it.
+  SeededRandom random(21);
+  const std::vector<Case> cases = derivations_of(suite);
+  for (const std::size_t lanes : engine.widths(*suite.field)) {
+    if (lanes < kLanes) check_cases(engine, std::span(cases).first(lanes), path_of(lanes), random);
+  }
+}
+
 TEST_CASE("the other methods on the dummy-free suite and on CTIDH", "[backend]") {
   const Engine engine(backend_under_test());
   SeededRandom random(4);
@@ -61,8 +72,8 @@ TEST_CASE("the other methods on the dummy-free suite and on CTIDH", "[backend]")
 TEST_CASE("the self-test passes", "[backend]") {
   SeededRandom random(5);
   for (const Field& field : fields()) {
-    for (const Path path : paths_of(backend_under_test())) {
-      CHECK(Engine(backend_under_test()).self_test(field, path, random));
+    for (const std::size_t lanes : widths_of(backend_under_test())) {
+      CHECK(Engine(backend_under_test()).self_test(field, lanes, random));
     }
   }
 }
@@ -150,7 +161,7 @@ TEST_CASE("the self-test catches a constant that is wrong by one bit") {
   wrong_one[0] ^= 1;
   field.encoded_one = wrong_one;
   SeededRandom random(9);
-  CHECK(reason_of(Engine::create()->self_test(field, Path::single, random)) == "SELF_TEST_FAILED");
+  CHECK(reason_of(Engine::create()->self_test(field, 1, random)) == "SELF_TEST_FAILED");
 }
 
 }  // namespace csidh::test

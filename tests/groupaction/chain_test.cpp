@@ -109,7 +109,7 @@ TEST_CASE("every chain takes just its own prime out of each prime order") {
       for (const SmallPrime& prime : groupaction::small_primes(field)) {
         if (prime.value < order) continue;  // No multiple on the way can be infinity.
         copy(base.work, result, point);
-        remove_prime(base.work, result, prime, base.curve);
+        remove_prime(base.work, {&result, 1}, prime, base.curve);
         if (base.is_degenerate(result) || base.is_infinity(result) != (prime.value == order)) {
           FAIL("chain " << prime.value << ", order " << order);
         }
@@ -137,7 +137,7 @@ TEST_CASE("a secret chain counts only its own links, on composite orders and on 
     std::vector<groupaction::Candidate> choice;
     for (const SmallPrime& prime : primes) choice.push_back({&prime, LaneMask(&prime == &chosen ? 1 : 0)});
     copy(base.work, result, point);
-    remove_prime(base.work, result, choice, base.curve);
+    remove_prime(base.work, {&result, 1}, choice, base.curve);
     CAPTURE(order, chosen.value);
     REQUIRE_FALSE(base.is_degenerate(result));
     REQUIRE(base.is_infinity(result) == (order == 1 || order == chosen.value));

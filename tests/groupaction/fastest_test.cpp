@@ -10,14 +10,16 @@ namespace csidh {
 
 TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
   const Backend twin = test::backend_named("twin"), plain = test::backend_named("plain");
-  const Backend absent{"absent", "", false, twin.single, twin.batched};
+  const Backend absent{"absent", "", false, twin.single, twin.widths};
   // Any other arithmetic will do, since nothing is computed.
-  const Backend narrow{"narrow", "", true, plain.single, plain.single, 5};
+  const Backend narrow{"narrow", "", true, plain.single, {{kLanes, plain.single, 5}}};
   const std::vector candidates{absent, twin, narrow, plain};
   const Field& field = fields()[GENERATE(0, 1, 2)];
 
   const auto choose = [&](double twin_batched, double twin_single, double other) {
     const std::map<const fp::Arithmetic*, double> seconds{{&twin.on(Path::batched, field), twin_batched},
+                                                          {&twin.on(Path::batched, field, 4), twin_batched * 0.6},
+                                                          {&twin.on(Path::batched, field, 2), twin_batched * 0.5},
                                                           {&twin.on(Path::single, field), twin_single},
                                                           {&plain.on(Path::single, field), other}};
     return fastest_of(candidates, field, [&](const fp::Arithmetic& timed, const Field&) { return seconds.at(&timed); });
@@ -35,17 +37,23 @@ TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
     CHECK(single_of(mixed) == single_of(plain));
   }
   SECTION("jobs are batched from where that pays, which may be never") {
-    CHECK(choose(100, 200, 999).fewest_batched_jobs == 2);
-    CHECK(choose(450, 100, 999).fewest_batched_jobs == 5);
+    const auto lanes_by_jobs = [&](const Backend& backend) {
+      std::vector<std::size_t> lanes;
+      for (std::size_t jobs = 1; jobs <= 9; ++jobs) lanes.push_back(backend.best_for(field, jobs).lanes);
+      return lanes;
+    };
+    CHECK(lanes_by_jobs(choose(100, 200, 999)) == std::vector<std::size_t>{1, 2, 4, 4, 8, 8, 8, 8, 8});
+    CHECK(lanes_by_jobs(choose(450, 100, 999)) == std::vector<std::size_t>{1, 1, 4, 4, 8, 8, 8, 8, 8});
+    CHECK(lanes_by_jobs(choose(620, 100, 999)) == std::vector<std::size_t>{1, 1, 1, 4, 1, 1, 8, 8, 8});
     const Backend slow = choose(810, 100, 999);
     CHECK(Engine(slow).path_for(field, 1000) == Path::single);
   }
   SECTION("a clock that stands still changes nothing") {
     CHECK(choose(0, 0, 0).name == "twin");
-    CHECK(choose(0, 0, 0).fewest_batched_jobs == twin.fewest_batched_jobs);
+    CHECK(choose(0, 0, 0).widths.back().singles == twin.widths.back().singles);
   }
   SECTION("without vectors there is no batched path") {
-    CHECK(!fastest_of(std::vector{absent, plain}, field, time_point_addition).batched);
+    CHECK(!fastest_of(std::vector{absent, plain}, field, time_chains).batches());
   }
 }
 

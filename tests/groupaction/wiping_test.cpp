@@ -80,9 +80,9 @@ TEST_CASE("an action wipes all the stack that it used, and fits in kEngineStackB
   const Suite& suite = suite_named("ctidh-2048");
   const Case each = derivation(suite, vectors_of(suite.name).exchanges[0]);
   const Engine engine(backend_under_test());
-  for (const Path path : paths_of(backend_under_test())) {
+  for (const std::size_t lanes : widths_of(backend_under_test())) {
     SeededRandom random(18);
-    const auto action = engine.start(tasks_of({&each, 1}), path);
+    const auto action = engine.start(std::vector(lanes, Task{&each.key, &each.curve}), path_of(lanes));
     // The first 80 steps reach past the first isogenies.
     const StackUse use = stack_use([&] {
       for (int step = 0; step < 80; ++step) INVARIANT(action->step(random));

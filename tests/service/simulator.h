@@ -29,9 +29,9 @@ class Simulator {
     std::vector<batcher::Estimate> estimates;
     for (const Suite& suite : suites()) {
       settings.suites.push_back(&suite);
-      estimates.push_back({cost(suite, Path::single), cost(suite, Path::batched)});
+      estimates.push_back({cost(suite, Path::single), {{kLanes, cost(suite, Path::batched)}}});
     }
-    estimates.resize(suites().size() + fields().size(), {1ms, 2ms});
+    estimates.resize(suites().size() + fields().size(), {1ms, {{kLanes, 2ms}}});
     dispatcher = *service::Dispatcher::create(settings, estimates, now);
     workers.resize(settings.workers);
   }

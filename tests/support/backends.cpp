@@ -10,7 +10,13 @@
 namespace csidh::test {
 
 Backend backend_named(std::string_view name) {
-  if (name == "twin") return {"twin", "", true, fp::twin_2x4, fp::twin_8x1, backends().front().fewest_batched_jobs};
+  if (name == "twin") {
+    return {"twin",
+            "",
+            true,
+            fp::twin_single,
+            {{2, fp::twin_2_lanes, 1.7}, {4, fp::twin_4_lanes, 2.5}, {8, fp::twin_8_lanes, 4.4}}};
+  }
   if (name == "plain") return {"plain", "", true, fp::plain_words};
   const auto backend = std::ranges::find(backends(), name, &Backend::name);
   INVARIANT(backend != backends().end());
@@ -28,7 +34,9 @@ const Backend& backend_under_test() {
 }
 
 std::vector<Path> paths_of(const Backend& backend) {
-  return backend.batched ? std::vector{Path::single, Path::batched} : std::vector{Path::single};
+  return backend.batches() ? std::vector{Path::single, Path::batched} : std::vector{Path::single};
 }
+
+std::vector<std::size_t> widths_of(const Backend& backend) { return Engine(backend).widths(fields().front()); }
 
 }  // namespace csidh::test

@@ -15,4 +15,8 @@ const Backend& backend_under_test();
 
 std::vector<Path> paths_of(const Backend& backend);
 
+/// The lanes of each arithmetic, and the path that it serves.
+std::vector<std::size_t> widths_of(const Backend& backend);
+inline Path path_of(std::size_t lanes) { return lanes > 1 ? Path::batched : Path::single; }
+
 }  // namespace csidh::test

@@ -1,4 +1,6 @@
 // Counts the field operations of whole exchanges.
+#include <list>
+
 #include "tools/bench/measurements.h"
 
 namespace csidh::bench {
@@ -51,12 +53,14 @@ class CountingArithmetic final : public fp::Arithmetic {
 
 Result<Counts> count_operations(const Backend& backend, const Suite& suite, Path path, double seconds) {
   Counts counts{};
-  const CountingArithmetic single(backend.on(Path::single, *suite.field), counts);
-  const CountingArithmetic on_path(backend.on(path, *suite.field), counts);
+  std::list<CountingArithmetic> wrappers;
+  const auto wrap = [&](Backend::ArithmeticFor& arithmetic) {
+    const fp::Arithmetic* wrapper = &wrappers.emplace_back(arithmetic(suite.field->index), counts);
+    arithmetic = [wrapper](std::size_t /*field*/) -> const fp::Arithmetic& { return *wrapper; };
+  };
   Backend counting = backend;
-  counting.single = [&](std::size_t /*field*/) -> const fp::Arithmetic& { return single; };
-  counting.batched = [&](std::size_t /*field*/) -> const fp::Arithmetic& { return on_path; };
-  if (path == Path::single) counting.batched = nullptr;
+  wrap(counting.single);
+  for (Backend::Width& width : counting.widths) wrap(width.arithmetic);
   auto derives = Derives::create(counting, suite, path);
   if (!derives) return derives.error();
 

@@ -4,14 +4,15 @@
 
 namespace csidh::bench {
 
-Result<Derives> Derives::create(const Backend& backend, const Suite& suite, Path path, Method method) {
+Result<Derives> Derives::create(const Backend& backend, const Suite& suite, Path path, Method method,
+                                std::size_t jobs_in_batch) {
   Derives derives(backend, suite, path, method);
   SystemRandom random;
   const auto key = PrivateKey::generate(suite, random);
   if (!key) return key.error();
   const auto peer = public_key_of(derives.engine_, *key, random);
   if (!peer) return peer.error();
-  derives.peers_.assign(path == Path::batched ? kLanes : 1, {peer->begin(), peer->end()});
+  derives.peers_.assign(path == Path::batched ? jobs_in_batch : 1, {peer->begin(), peer->end()});
   return derives;
 }
 

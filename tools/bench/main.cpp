@@ -20,6 +20,7 @@ struct Options {
   std::vector<std::string> suites, parts, paths, methods;
   std::string backend = "auto";
   double seconds = 0.5;
+  unsigned jobs = kLanes;
   bool json = false;
 };
 
@@ -101,7 +102,7 @@ class Run {
 
   Status time_derives(const Suite& suite, const char* path_name, Path path, std::pair<const char*, Method> method,
                       Json& entry) const {
-    auto derives = Derives::create(engine_.backend_for(*suite.field), suite, path, method.second);
+    auto derives = Derives::create(engine_.backend_for(*suite.field), suite, path, method.second, options_.jobs);
     const auto seconds = derives ? derives->mean(options_.seconds) : derives.error();
     if (!seconds) return seconds.error();
     say("  %-8s %-14s %8.2f ms for each Derive, %.1f a second\n", path_name, path == Path::batched ? method.first : "",
@@ -151,6 +152,7 @@ int run(int argc, char** argv) {
   command.option("--path", options.paths, "Only this path").one_of({"batched", "single"});
   command.option("--method", options.methods, "Only this one of the batching methods")
       .one_of({kMethods[0].first, kMethods[1].first, kMethods[2].first});
+  command.option("--jobs", options.jobs, 1, kLanes, "How many jobs a timed batch has");
   command.option("--seconds", options.seconds, 0.001, 86400, "How long each measurement runs, at least");
   command.flag("--json", options.json, "Print JSON");
   if (const auto exit_code = command.parse(argc, argv)) return *exit_code;

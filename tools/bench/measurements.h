@@ -23,8 +23,8 @@ FieldTimes time_field(const fp::Arithmetic& arithmetic, const Field& field, doub
 /// Whole exchanges on one path, bytes to bytes, each with a fresh private key.
 class Derives {
  public:
-  static Result<Derives> create(const Backend& backend, const Suite& suite, Path path,
-                                Method method = Method::combined);
+  static Result<Derives> create(const Backend& backend, const Suite& suite, Path path, Method method = Method::combined,
+                                std::size_t jobs_in_batch = kLanes);
 
   [[nodiscard]] std::size_t lanes() const { return peers_.size(); }
 

@@ -71,8 +71,9 @@ class Examination {
   bool check_processor() {
     const auto engine = Engine::create(options_.backend);
     if (!engine) return fail("processor", engine.error().text(), "Leave out --backend, and the fastest one is used.");
-    const Status tested = engine->self_test(*suite_->field, engine->batches() ? Path::batched : Path::single, random_);
-    if (!tested) {
+    for (const std::size_t lanes : engine->widths(*suite_->field)) {
+      const Status tested = engine->self_test(*suite_->field, lanes, random_);
+      if (tested) continue;
       return fail("processor", tested.error().text(), "Try --backend portable. If that passes, report it as a bug.");
     }
     engine_ = *engine;
