@@ -28,8 +28,13 @@ class Columns {
     if constexpr (Target::kKaratsuba) {
       karatsuba<kLimbs, false>(t, a, b);
     } else {
-      clear(t);
-      multiply_add(t, a, b);
+      // The blocks on the diagonal cover all columns, so nothing needs clearing.
+      for (std::size_t i = 0; i < kLimbs; i += kBlock) run<multiply_block<false>>(t + 2 * i, a + i, b + i);
+      for (std::size_t i = 0; i < kLimbs; i += kBlock) {
+        for (std::size_t j = 0; j < kLimbs; j += kBlock) {
+          if (i != j) run<multiply_block<true>>(t + i + j, a + i, b + j);
+        }
+      }
     }
   }
 
