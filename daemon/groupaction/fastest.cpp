@@ -24,7 +24,12 @@ Winner fastest_on(Path path, std::span<const Backend> candidates, const Field& f
     const fp::Arithmetic& arithmetic = candidate.on(path, field);
     if (!timed.insert(&arithmetic).second) continue;
     const double seconds = time(arithmetic, field);
-    if (winner.backend == nullptr || seconds < kClearlyFaster * winner.seconds) winner = {&candidate, seconds};
+    const auto wins = [&] { return winner.backend == nullptr || seconds < kClearlyFaster * winner.seconds; };
+    // One disturbed measurement must not cost the favourite its place for the life of the process.
+    if (winner.backend != nullptr && wins()) {
+      winner.seconds = std::min(winner.seconds, time(winner.backend->on(path, field), field));
+    }
+    if (wins()) winner = {&candidate, seconds};
   }
   return winner;
 }
@@ -48,8 +53,8 @@ double time_chains(const fp::Arithmetic& arithmetic, const Field& field) {
   constexpr groupaction::SmallPrime kThree{.value = 3};
 
   Clock::duration fastest = Clock::duration::max();
-  const Clock::time_point end = Clock::now() + kLeastTime;
-  for (int run = 0; run < kLeastRuns || (run < kMostRuns && Clock::now() < end); ++run) {
+  // Time spent waiting for the processor does not count towards kLeastTime.
+  for (int run = 0; run < kLeastRuns || (run < kMostRuns && run * fastest < kLeastTime); ++run) {
     const Clock::time_point start = Clock::now();
     remove_prime(work, points, kThree, curve);
     remove_prime(work, std::span(points).first(1), kThree, curve);

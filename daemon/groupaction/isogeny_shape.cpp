@@ -5,8 +5,8 @@
 namespace csidh::groupaction {
 namespace {
 
-// In multiplications. Half of one is its long product, and half its reduction.
-constexpr double kSquare = 0.8, kButterfly = 0.15, kTerm = 0.55, kReduction = 0.5;
+// In multiplications, as measured on IFMA. A sum of products has a long product for each term, and one reduction.
+constexpr double kSquare = 0.87, kButterfly = 0.15, kTerm = 0.45, kReduction = 0.65;
 constexpr double kPointOperation = 4 + 2 * kSquare + 2 * kButterfly;
 
 constexpr double sum_cost(unsigned terms) { return terms * kTerm + kReduction; }

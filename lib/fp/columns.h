@@ -77,8 +77,16 @@ class Columns {
     out[kSize - 1] = column;
   }
 
-  /// out = (t + q·p)/R for the q < R that makes this whole. Destroys t.
-  [[gnu::always_inline]] static void reduce(Vector* out, Vector* t, const Vector* p, const Vector* negated_inverse) {
+  struct Modulus {
+    const Vector* p;
+    const Vector* radix_inverse;    ///< Modulo p.
+    const Vector* negated_inverse;  ///< Of p, modulo the radix.
+  };
+
+  /// out ≡ t/R, and below t/R + p·(1 + 2/radix). Destroys t.
+  [[gnu::always_inline]] static void reduce(Vector* out, Vector* t, const Modulus& modulus) {
+    const auto [p, radix_inverse, negated_inverse] = modulus;
+    if constexpr (kFolded > 0) fold(t, radix_inverse);
     for (std::size_t i = 0; i < kLimbs; i += kBlock) {
       Vector quotient[kBlock];
       run<reduce_block>(t + i, +quotient, p, negated_inverse);
@@ -161,15 +169,28 @@ class Columns {
     }
   }
 
+  /// A lone block has too little other work to hide the wait for each quotient digit. So its lowest limbs are instead
+  /// put back as multiples of 1/radix mod p. That leaves a longer number, which the last two digits make up for.
+  static constexpr std::size_t kFolded = kLimbs == kBlock && kRadixBits == Target::kOperandBits ? kLimbs - 2 : 0;
+
+  [[gnu::always_inline]] static void fold(Vector* t, const Vector* limbs) {
+    const Block radix_inverse(limbs);
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < kFolded; ++i) {
+      add_row(t + i + 1, t[i], radix_inverse);
+      t[i + 1] += t[i] >> kRadixBits;
+    }
+  }
+
   /// Finds the block of the quotient that cancels t's lowest block, and adds its product with p's lowest block.
   [[gnu::always_inline]] static void reduce_block(Vector* t, Vector* quotient, const Vector* limbs,
                                                   const Vector* negated_inverse) {
     const Block p(limbs);
     Vector window[2 * kBlock];
 #pragma GCC unroll 10
-    for (std::size_t i = 0; i < kBlock; ++i) window[i] = t[i];
+    for (std::size_t i = kFolded; i < kFolded + kBlock; ++i) window[i] = t[i];
 #pragma GCC unroll 10
-    for (std::size_t i = 0; i < kBlock; ++i) {
+    for (std::size_t i = kFolded; i < kBlock; ++i) {
       window[kBlock + i] = t[kBlock + i];
       Vector digit = Target::multiply_low(window[i], *negated_inverse);
       if constexpr (kRadixBits < Target::kOperandBits) digit &= kLimbMask;

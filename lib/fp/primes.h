@@ -45,6 +45,13 @@ struct Prime {
     return rest;
   }();
 
+  /// 1/radix mod p, in limbs. It is (k·p + 1)/radix, for the k that makes this whole.
+  template <std::size_t kLimbs>
+  static constexpr Number<kLimbs> radix_inverse(unsigned radix_bits) {
+    const std::uint64_t k = kNegatedInverse & ((std::uint64_t{1} << radix_bits) - 1);
+    return to_limbs<kLimbs>(times<kWords + 1>(kValue, k, 1), radix_bits, 1);
+  }
+
   static_assert(kBits < 64 * kWords, "2p must fit in the words");
   static_assert(kBits > 64 * kWords - 8, "kEncodedOne is found by repeated subtraction");
 };

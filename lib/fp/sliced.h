@@ -46,10 +46,12 @@ class SlicedArithmetic final : public Arithmetic {
   static_assert(kLimbs * kRadixBits % 2 == 0, "R must be a square");
   static_assert(kLimbs * kRadixBits >= P::kBits + std::bit_width(4 * kMaxProductWeight - 1),
                 "a product stays below 2p only if R ≥ 4·kMaxProductWeight·p");
+  static_assert(bits_at(P::kValue.data(), P::kWords, P::kBits - 8, 8) != 0xff, "and only with a little to spare");
 
   /// Numbers with each limb repeated across a vector.
   struct Constants {
     alignas(kElementAlignment) std::uint64_t p[kLimbs][kFullWidth];
+    std::uint64_t radix_inverse[kLimbs][kFullWidth];
     std::uint64_t subtraction_bias[kLimbs][kFullWidth];
     std::uint64_t zero[kLimbs * kFullWidth];
     std::uint64_t negated_inverse[kFullWidth];
@@ -57,12 +59,14 @@ class SlicedArithmetic final : public Arithmetic {
   };
   static constexpr Constants kConstants = [] {
     const auto p = to_limbs<kLimbs>(P::kValue, kRadixBits);
+    const auto radix_inverse = P::template radix_inverse<kLimbs>(kRadixBits);
     const auto largest_subtrahend = times<P::kWords + 1>(P::kValue, 2 * kMaxSubtrahendWeight);
     const auto bias = with_loans(to_limbs<kLimbs>(largest_subtrahend, kRadixBits), kRadixBits, 1);
     Constants constants{};
     for (std::size_t lane = 0; lane < kFullWidth; ++lane) {
       for (std::size_t i = 0; i < kLimbs; ++i) {
         constants.p[i][lane] = p[i];
+        constants.radix_inverse[i][lane] = radix_inverse[i];
         constants.subtraction_bias[i][lane] = bias[i];
       }
       constants.negated_inverse[lane] = P::kNegatedInverse & kLimbMask;
@@ -255,12 +259,13 @@ class SlicedArithmetic final : public Arithmetic {
   [[gnu::always_inline]] static void reduce(const auto* const* entries, std::size_t slice, Full* columns,
                                             std::size_t products) {
     make_room(columns, products);
-    const Full *p = full_constant(kConstants.p), *negated_inverse = full_constant(kConstants.negated_inverse);
+    const typename Wide::Modulus modulus{full_constant(kConstants.p), full_constant(kConstants.radix_inverse),
+                                         full_constant(kConstants.negated_inverse)};
     if constexpr (kAtOnce == 1) {
-      Wide::reduce(vectors(entries[0]->out) + slice, columns, p, negated_inverse);
+      Wide::reduce(vectors(entries[0]->out) + slice, columns, modulus);
     } else {
       Full joined[kLimbs];
-      Wide::reduce(joined, columns, p, negated_inverse);
+      Wide::reduce(joined, columns, modulus);
 #pragma GCC unroll 4
       for (std::size_t part = 0; part < kAtOnce; ++part) {
         Vector* out = vectors(entries[part]->out);

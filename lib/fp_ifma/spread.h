@@ -108,9 +108,8 @@ class Spread {
   static constexpr std::uint64_t kNegatedInverse = P::kNegatedInverse & Limbs::kMask;
   alignas(kElementAlignment) static constexpr auto kP = in_every_place(to_limbs<Limbs::kPlaces>(P::kValue,
                                                                                                 Limbs::kRadixBits));
-  /// 2^−48 mod p, which is (kNegatedInverse·p + 1)/2^48.
-  alignas(kElementAlignment) static constexpr auto kRadixInverse = in_every_place(
-      to_limbs<Limbs::kPlaces>(times<P::kWords + 1>(P::kValue, kNegatedInverse, 1), Limbs::kRadixBits, 1));
+  alignas(kElementAlignment) static constexpr auto kRadixInverse =
+      in_every_place(P::template radix_inverse<Limbs::kPlaces>(Limbs::kRadixBits));
 
   static const Vector8* constant(const auto& table) { return opaque(reinterpret_cast<const Vector8*>(table.data())); }
 

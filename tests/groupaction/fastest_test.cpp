@@ -2,6 +2,7 @@
 #include "daemon/groupaction/fastest.h"
 
 #include <map>
+#include <set>
 
 #include "tests/support/backends.h"
 #include "tests/support/catch.h"
@@ -47,6 +48,15 @@ TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
     CHECK(lanes_by_jobs(choose(620, 100, 999)) == std::vector<std::size_t>{1, 1, 1, 4, 1, 1, 8, 8, 8});
     const Backend slow = choose(810, 100, 999);
     CHECK(Engine(slow).path_for(field, 1000) == Path::single);
+  }
+  SECTION("one disturbed measurement does not decide") {
+    std::set<const fp::Arithmetic*> seen;
+    const Backend chosen = fastest_of(candidates, field, [&](const fp::Arithmetic& timed, const Field&) {
+      if (&timed == single_of(plain)) return 200;
+      return seen.insert(&timed).second ? 400 : 100;
+    });
+    CHECK(chosen.name == "twin");
+    CHECK(single_of(chosen) == single_of(twin));
   }
   SECTION("a clock that stands still changes nothing") {
     CHECK(choose(0, 0, 0).name == "twin");
