@@ -15,7 +15,7 @@ from traffic import derive_request
 from tools import load, load_in_background, results_of
 
 IN_FLIGHT = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32)
-TURNS = 3
+TURNS = 7
 TIMEOUT_MS = 500
 LIGHT_RATE = 3
 
@@ -26,32 +26,20 @@ def flags_for(daemon: Daemon, suite: str, seconds: float) -> list[object]:
 
 def closed_loops(daemon: Daemon, suite: str, seconds: float) -> float:
     """Gives the highest rate."""
-    print(f"Closed loops of {suite} over gRPC, one worker, in {TURNS} interleaved turns")
-    print("  (A steady rate prices each batch and single job at its mean time, which takes out the machine's drift.)")
+    print(f"Closed loops of {suite} over gRPC, one worker; the best of {TURNS} interleaved turns, as noise only slows")
     stages: dict[int, list[Any]] = {in_flight: [] for in_flight in IN_FLIGHT}
     for in_flight in IN_FLIGHT * TURNS:
-        stages[in_flight] += load(*flags_for(daemon, suite, seconds / 2), "--concurrency", in_flight)["stages"]
+        stages[in_flight] += load(*flags_for(daemon, suite, seconds / 4), "--concurrency", in_flight)["stages"]
 
-    def total(name: str, *levels: int) -> float:
-        return float(sum(stage["daemon"][name] for level in levels for stage in stages[level]))
-
-    single_seconds = total("busy_seconds", 1, 2) / total("single_actions", 1, 2)
-    in_batches = total("busy_seconds", *IN_FLIGHT) - single_seconds * total("single_actions", *IN_FLIGHT)
-    batch_seconds = in_batches / max(total("batches", *IN_FLIGHT), 1)
-
-    rates, steady_rates = [], []
+    rates = []
     for in_flight, runs in stages.items():
-        completed, elapsed = (sum(run[name] for run in runs) for name in ("completed", "seconds"))
-        idle = elapsed - total("busy_seconds", in_flight)
-        work = batch_seconds * total("batches", in_flight) + single_seconds * total("single_actions", in_flight)
-        rates.append(completed / elapsed)
-        steady_rates.append(completed / (work + idle))
-        figure = f"{rates[-1]:.1f} a second, steady {steady_rates[-1]:.1f}, {idle / elapsed:.1%} idle"
-        show(f"{in_flight} in flight", figure)
-    show("lowest rate, of the best before it", f"{deepest_dip(rates):.0%}")
-    show(
-        "the same in steady rates", f"{deepest_dip(steady_rates):.0%}", "at least 90%", deepest_dip(steady_rates) >= 0.9
-    )
+        best = max(runs, key=lambda run: float(run["completed"] / run["seconds"]))
+        rates.append(best["completed"] / best["seconds"])
+        counts = best["daemon"]
+        jobs = (counts["batched_actions"] + counts["single_actions"]) / (counts["batches"] + counts["single_actions"])
+        show(f"{in_flight} in flight", f"{rates[-1]:.1f} a second, {jobs:.1f} in a run")
+    dip = deepest_dip(rates)
+    show("lowest rate, of the best before it", f"{dip:.0%}", "at least 90%", dip >= 0.9)
     return max(rates)
 
 
@@ -111,7 +99,7 @@ def memory_and_idleness(suite: str, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=4, help="for each closed loop; overloads take four times it")
+    parser.add_argument("--seconds", type=float, default=4, help="a turn takes a quarter of it, an overload four times")
     parser.add_argument("--suite", choices=SUITES[:5], default="ctidh-512")
     options = parser.parse_args()
     with Daemon("--workers", "1") as daemon:

@@ -1,6 +1,7 @@
 // Fields and suites: the public parameters.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,8 @@ struct Field {
   std::span<const std::uint16_t> primes;       ///< The ℓ, ascending.
   std::span<const std::uint64_t> modulus;      ///< p, in little-endian words.
   std::span<const std::uint64_t> encoded_one;  ///< 2^(8·bytes) mod p: a curve is written as A times this.
+
+  [[nodiscard]] std::size_t bits() const { return 64 * modulus.size() - std::countl_zero(modulus.back()); }
 };
 
 /// Consecutive primes whose exponents share a bound on the sum of |e|.

@@ -83,7 +83,7 @@ void add_actions(Page& page, const Snapshot& snapshot) {
   page.histogram("service_time_seconds", "Time that a worker spent on one batch or one single action.");
   for_each_path([&](const PathStats& path, Labels labels) { page.add(path.service_time, labels); });
   page.histogram("batch_lanes", "Lanes filled in each batch.").add(snapshot.stats.lanes);
-  page.gauge("batch_crossover_jobs", "How many single actions take as long as one batch.");
+  page.gauge("batch_crossover_jobs", "How many single actions take as long as one batch of eight.");
   for (const auto& state : snapshot.served) {
     if (state.crossover) page.add(*state.crossover, {{"suite", state.suite->name}});
   }

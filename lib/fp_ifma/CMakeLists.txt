@@ -1,3 +1,5 @@
+csidh_library(csidh_fp_issue_rate SOURCES issue_rate.cpp USES csidh_base)
+target_compile_options(csidh_fp_issue_rate PRIVATE -Wno-psabi)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   csidh_field_library(csidh_fp_ifma SOURCES ifma.cpp)
   target_compile_options(csidh_fp_ifma PRIVATE -mavx512f -mavx512vl -mavx512dq -mavx512ifma)

@@ -15,4 +15,7 @@ const Arithmetic& twin_2_lanes(std::size_t prime);
 const Arithmetic& twin_4_lanes(std::size_t prime);
 const Arithmetic& twin_8_lanes(std::size_t prime);
 
+/// How many IFMA instructions the twin has stood in for, on this thread.
+std::size_t twin_instructions();
+
 }  // namespace csidh::fp

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "lib/fp_ifma/backends.h"
+#include "lib/fp_ifma/issue_rate.h"
 #include "lib/fp_ifma/paired.h"
 #include "lib/fp_ifma/wide_limbs.h"
 
@@ -39,6 +40,19 @@ struct Ifma {
 };
 
 }  // namespace
+
+std::size_t issue_ifma_burst() {
+  constexpr std::size_t kRounds = 4096, kSums = 24;
+  Vector8 sums[kSums]{}, factor = Vector8{} + opaque(3U);
+  for (std::size_t round = 0; round < kRounds; ++round) {
+#pragma GCC unroll 24
+    for (Vector8& sum : sums) {
+      Ifma::add_low(sum, factor, factor);
+      asm volatile("" : "+v"(sum));  // Or the compiler sees that all sums are alike, and that nobody wants them.
+    }
+  }
+  return kRounds * kSums;
+}
 
 const Arithmetic& ifma_single(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Ifma>(prime); }
 const Arithmetic& ifma_2_lanes(std::size_t prime) {

@@ -8,14 +8,24 @@
 
 namespace csidh::fp {
 
-/// The radix is 2^48, four bits short of the multiplier's. So additions need no carries at all, and a product needs
-/// one carry step that all limbs take together.
+/// Four bits short of the multiplier's. So additions need no carries at all, and a product needs one carry step that
+/// all limbs take together.
+inline constexpr unsigned kSpreadRadixBits = 48;
+
+/// So many that R > 2^16·p.
+constexpr std::size_t spread_limbs(std::size_t prime_bits) {
+  return (prime_bits + 16 + kSpreadRadixBits - 1) / kSpreadRadixBits;
+}
+
+/// Room for one more limb, which a limb times p needs.
+constexpr std::size_t spread_places(std::size_t limbs) { return 4 * (limbs / 4 + 1); }
+
 template <class P>
 struct SpreadLimbs {
-  static constexpr unsigned kRadixBits = 48;
+  static constexpr unsigned kRadixBits = kSpreadRadixBits;
   static constexpr std::uint64_t kMask = (std::uint64_t{1} << kRadixBits) - 1;
-  static constexpr std::size_t kCount = (P::kBits + 16 + kRadixBits - 1) / kRadixBits;  // So that R > 2^16·p.
-  static constexpr std::size_t kPlaces = 4 * (kCount / 4 + 1);  // Room for one more, which a limb times p needs.
+  static constexpr std::size_t kCount = spread_limbs(P::kBits);
+  static constexpr std::size_t kPlaces = spread_places(kCount);
 };
 
 /// A number takes `kSpread` neighbouring lanes of kRows vectors. Limb i lies in its lane i / kRows of vector i % kRows.
@@ -63,6 +73,7 @@ class Spread {
   [[gnu::always_inline]] static void multiply(Vector8* out, const auto& add_row) {
     Sum sum;
     add_row(sum, 0);
+    // A remainder of all the multiplier's bits needs no mask. But the last one adds to the result's size.
     const auto fold = [&](std::size_t limb, unsigned remainder_bits) __attribute__((always_inline)) {
       Vector8 remainder = broadcast(sum.low, 0);
       if (remainder_bits < kOperandBits) remainder &= Limbs::kMask;
@@ -71,8 +82,7 @@ class Spread {
       sum.add(constant(kRadixInverse), remainder);
       sum.low[0] += carry;
     };
-    // The multiplier ignores what lies above its operands. Only the last remainder adds to the result's size.
-    // After kRows rows each sum is back in its own register.
+    // Short numbers are unrolled whole. Longer ones by kRows, after which each sum is back in its own register.
     constexpr std::size_t kTurn = Limbs::kCount <= 12 ? Limbs::kCount - 2 : kRows, kTurns = (Limbs::kCount - 2) / kTurn;
     std::size_t limb = 1;
     for (std::size_t turn = 0; turn < kTurns; ++turn) {
@@ -121,8 +131,7 @@ class Spread {
     }(std::make_index_sequence<8>());
   }
 
-  /// Forgets the lowest `bits` and divides by the radix. The caller adds the result to low[0], once nothing waits on
-  /// it.
+  /// Forgets the lowest `bits` and divides by the radix. Gives a carry for low[0], which is best added last.
   [[gnu::always_inline]] static Vector8 shift_down(Sum& sum, unsigned bits) {
     const Vector8 leaving = sum.low[0];
     const Vector8 rest = Ifma::shift_lanes(0xff / ((1 << kSpread) - 1), leaving, bits);

@@ -6,15 +6,19 @@
 namespace csidh::fp {
 namespace {
 
+thread_local std::size_t instructions = 0;
+
 struct Twin {
   static constexpr std::uint64_t kOperandMask = (std::uint64_t{1} << 52) - 1;
 
   [[gnu::noinline]] static void add_low(Vector8& sum, const Vector8& a, const Vector8& b) {
+    ++instructions;
 #pragma GCC unroll 8
     for (int lane = 0; lane < 8; ++lane) sum[lane] += a[lane] * b[lane] & kOperandMask;
   }
 
   [[gnu::noinline]] static void add_high(Vector8& sum, const Vector8& a, const Vector8& b) {
+    ++instructions;
 #pragma GCC unroll 8
     for (int lane = 0; lane < 8; ++lane) {
       sum[lane] += static_cast<std::uint64_t>(DoubleWord{a[lane] << 12} * (b[lane] & kOperandMask) >> 64);
@@ -41,6 +45,8 @@ struct Twin {
 };
 
 }  // namespace
+
+std::size_t twin_instructions() { return instructions; }
 
 const Arithmetic& twin_single(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Twin>(prime); }
 const Arithmetic& twin_2_lanes(std::size_t prime) {

@@ -1,4 +1,5 @@
-csidh_tests(fp_tests EACH_BACKEND SOURCES arithmetic_test.cpp legendre_test.cpp primes_test.cpp)
+csidh_tests(fp_tests EACH_BACKEND SOURCES arithmetic_test.cpp issue_rate_test.cpp legendre_test.cpp primes_test.cpp
+  USES csidh_fp_issue_rate)
 
 if(TARGET csidh_fp_ifma AND NOT CSIDH_SANITIZE)
   add_test(NAME wide_instructions_stay_private

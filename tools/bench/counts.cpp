@@ -1,6 +1,8 @@
 // Counts the field operations of whole exchanges.
+#include <algorithm>
 #include <list>
 
+#include "lib/fp_ifma/issue_rate.h"
 #include "tools/bench/measurements.h"
 
 namespace csidh::bench {
@@ -10,8 +12,8 @@ class CountingArithmetic final : public fp::Arithmetic {
   using Element = fp::Element;
 
  public:
-  CountingArithmetic(const fp::Arithmetic& inner, Counts& counts)
-      : Arithmetic(inner.lanes, inner.element_words), inner_(inner), counts_(counts) {}
+  CountingArithmetic(const fp::Arithmetic& inner, const Field& field, Counts& counts)
+      : Arithmetic(inner.lanes, inner.element_words), inner_(inner), field_(field), counts_(counts) {}
 
   void load(Element out, std::size_t lane, const std::uint64_t* value) const override { inner_.load(out, lane, value); }
   void store(std::uint64_t* value, Element a, std::size_t lane) const override { inner_.store(value, a, lane); }
@@ -34,18 +36,32 @@ class CountingArithmetic final : public fp::Arithmetic {
   }
   void multiply(std::span<const fp::Product> products) const override {
     for (const auto& [out, a, b] : products) count(a.words == b.words ? counts_.squarings : counts_.multiplications, 1);
+    count_instructions(products);
     inner_.multiply(products);
   }
   void multiply(std::span<const fp::SumOfProducts> sums) const override {
     count(counts_.sums, sums.size());
     for (const fp::SumOfProducts& sum : sums) count(counts_.products_in_sums, sum.terms);
+    count_instructions(sums);
     inner_.multiply(sums);
   }
 
  private:
   void count(double& counter, std::size_t operations) const { counter += static_cast<double>(operations * lanes); }
 
+  void count_instructions(auto list) const {
+    if (is_ifma_) counts_.ifma_instructions += static_cast<double>(fp::ifma_instructions(inner_, field_.bits(), list));
+  }
+
+  static bool is_ifma(const fp::Arithmetic& arithmetic, const Field& field) {
+    const Backend& ifma = *std::ranges::find(backends(), "ifma", &Backend::name);
+    return ifma.supported &&
+           &arithmetic == &ifma.on(arithmetic.lanes > 1 ? Path::batched : Path::single, field, arithmetic.lanes);
+  }
+
   const fp::Arithmetic& inner_;
+  const Field& field_;
+  const bool is_ifma_ = is_ifma(inner_, field_);
   Counts& counts_;
 };
 
@@ -55,7 +71,7 @@ Result<Counts> count_operations(const Backend& backend, const Suite& suite, Path
   Counts counts{};
   std::list<CountingArithmetic> wrappers;
   const auto wrap = [&](Backend::ArithmeticFor& arithmetic) {
-    const fp::Arithmetic* wrapper = &wrappers.emplace_back(arithmetic(suite.field->index), counts);
+    const fp::Arithmetic* wrapper = &wrappers.emplace_back(arithmetic(suite.field->index), *suite.field, counts);
     arithmetic = [wrapper](std::size_t /*field*/) -> const fp::Arithmetic& { return *wrapper; };
   };
   Backend counting = backend;
@@ -72,8 +88,9 @@ Result<Counts> count_operations(const Backend& backend, const Suite& suite, Path
     spent += *taken;
     exchanges += static_cast<double>(derives->lanes());
   } while (spent < seconds);
-  return Counts{counts.multiplications / exchanges, counts.squarings / exchanges, counts.products_in_sums / exchanges,
-                counts.sums / exchanges, counts.additions / exchanges};
+  return Counts{counts.multiplications / exchanges,  counts.squarings / exchanges,
+                counts.products_in_sums / exchanges, counts.sums / exchanges,
+                counts.additions / exchanges,        counts.ifma_instructions / exchanges};
 }
 
 }  // namespace csidh::bench

@@ -1,5 +1,6 @@
 // Times the field operations as the engine uses them: in independent pairs, each pair waiting for the one before.
 #include "daemon/groupaction/workspace.h"
+#include "lib/fp_ifma/issue_rate.h"
 #include "tools/bench/measurements.h"
 
 namespace csidh::bench {
@@ -20,6 +21,18 @@ double nanoseconds_for(double seconds, const auto& operation) {
 }
 
 }  // namespace
+
+double ifma_issue_rate() {
+  double best = 0;
+#ifdef __x86_64__
+  for (int burst = 0; burst < 2000; ++burst) {
+    std::size_t issued = 0;
+    const double seconds = seconds_for([&] { issued = fp::issue_ifma_burst(); });
+    best = std::max(best, static_cast<double>(issued) / seconds);
+  }
+#endif
+  return best;
+}
 
 FieldTimes time_field(const fp::Arithmetic& arithmetic, const Field& field, double seconds) {
   constexpr std::size_t kTerms = 8;

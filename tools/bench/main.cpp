@@ -120,6 +120,18 @@ class Run {
     entry = {{"total", counts->total()},       {"multiplications", counts->multiplications},
              {"squarings", counts->squarings}, {"products_in_sums", counts->products_in_sums},
              {"sums", counts->sums},           {"additions", counts->additions}};
+    return counts->ifma_instructions > 0 ? compare_with_issue_rate(suite, path_name, path, *counts, entry) : Ok{};
+  }
+
+  Status compare_with_issue_rate(const Suite& suite, const char* path_name, Path path, const Counts& counts,
+                                 Json& entry) const {
+    auto derives = Derives::create(engine_.backend_for(*suite.field), suite, path);
+    const auto seconds = derives ? derives->mean(options_.seconds) : derives.error();
+    if (!seconds) return seconds.error();
+    const double peak = ifma_issue_rate(), share = counts.ifma_instructions / *seconds / peak;
+    say("  %-8s %.1f million IFMA instructions, at %.0f %% of the %.2f a nanosecond that this core can issue\n",
+        path_name, counts.ifma_instructions / 1e6, 100 * share, peak / 1e9);
+    entry["ifma"] = {{"instructions", counts.ifma_instructions}, {"issue_rate_per_second", peak}, {"share", share}};
     return Ok{};
   }
 

@@ -50,12 +50,16 @@ class Derives {
 /// The mean for each exchange, counting every lane of a vector whether it was needed or not.
 struct Counts {
   double multiplications, squarings, products_in_sums, sums, additions;
+  double ifma_instructions;  ///< Of the IFMA backend's arithmetic alone.
 
   /// A product in a sum is half a multiplication, and the sum's one reduction is the other half.
   [[nodiscard]] double total() const { return multiplications + squarings + (products_in_sums + sums) / 2; }
 };
 
 Result<Counts> count_operations(const Backend& backend, const Suite& suite, Path path, double seconds);
+
+/// The most IFMA instructions that this core issues in a second. Needs IFMA.
+double ifma_issue_rate();
 
 /// Welch's t-test between the times of the lightest key and of random keys, taken in random order.
 struct TimingTest {

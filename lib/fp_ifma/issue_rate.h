@@ -1,0 +1,16 @@
+// What it takes to say how busy the arithmetic keeps the IFMA units.
+#pragma once
+
+#include "lib/fp/arithmetic.h"
+
+namespace csidh::fp {
+
+/// The IFMA instructions that `arithmetic` spends on a list. It must be one of the IFMA backend's, or of its twin's.
+std::size_t ifma_instructions(const Arithmetic& arithmetic, std::size_t prime_bits, std::span<const Product> products);
+std::size_t ifma_instructions(const Arithmetic& arithmetic, std::size_t prime_bits,
+                              std::span<const SumOfProducts> sums);
+
+/// Issues IFMA instructions that never wait for each other or for memory, and gives how many. Needs IFMA.
+std::size_t issue_ifma_burst();
+
+}  // namespace csidh::fp
