@@ -64,7 +64,8 @@ bool Batcher::fits_deadline(const Job& job, std::size_t count, Time now) {
 
   // Jobs that were let in to run singly may be too old for the batch that has formed since. They make way.
   const Seconds next_batch = workers_free_in(job.kind, batch).front() + costs_.of(job.kind, batch);
-  while (!fits(batch)) {
+  // A job that would wait for a second narrow batch may still fit a full one, with those that come after it.
+  while (!fits(batch) && !(queue_.size(job.kind) + count > batch && fits(kBatchSize))) {
     const std::optional<JobId> first = queue_.front(KindSet().set(job.kind));
     if (!first || !in_time(job, next_batch, now)) return may_skip_batch(job) && fits(1);
     const Job& older = jobs_.at(*first);

@@ -180,6 +180,7 @@ bool Batcher::gather_batch(Run& run, bool may_add, Time now) {
 void Batcher::start(Run& run) {
   INVARIANT(!run.started_ && !run.jobs_.empty());
   run.started_ = true;
+  run.lanes_ = costs_.lanes(run.kind_, run.jobs_.size());  // Jobs may have left since it was topped up.
   depth_ -= run.jobs_.size();
 }
 

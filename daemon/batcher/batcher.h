@@ -102,7 +102,7 @@ class Batcher {
     FairQueue::Flow* flow;
     Kind kind;
     std::optional<Time> deadline;
-    bool hurried;        ///< Its whole timeout leaves no room for a batch.
+    bool hurried;        ///< Its whole timeout leaves no room for a full batch.
     bool found_worker;   ///< It had no wait, so it is tried whatever the costs say. That lets wrong costs recover.
     Run* run = nullptr;  ///< The jobs of a paused run are in the queue as well, where they keep its claim.
   };

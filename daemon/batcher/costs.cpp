@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "lib/base/invariant.h"
 
@@ -63,12 +64,12 @@ void Costs::record_run(Kind kind, std::size_t lanes, Seconds cpu) {
   Width& taken = *std::ranges::lower_bound(kinds_[kind], lanes, {}, &Width::lanes);
   const Seconds before = taken.cpu;
   taken.cpu = std::max(taken.measured ? before + kSmoothing * (cpu - before) : cpu, kLeastCost);
-  taken.measured = true;
+  const bool leads = !std::exchange(taken.measured, true) || lanes == 1;
   taken.passed_over = 0;
   for (Width& other : kinds_[kind]) {
     if (other.lanes > lanes) ++other.passed_over;
-    // The first estimates are all wrong by much the same factor.
-    if (!other.measured) other.cpu *= taken.cpu / before;
+    // The first estimates are all wrong by much the same factor. Later drift must count only once.
+    if (!other.measured && leads) other.cpu *= taken.cpu / before;
   }
 }
 

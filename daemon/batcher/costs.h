@@ -18,7 +18,7 @@ struct Estimate {
   std::vector<Batch> batches;  ///< Ascending, up to kBatchSize lanes. Empty if there is no batched path.
 };
 
-/// Costs are CPU time, so that a busy machine cannot distort the ratio of the two paths. How much longer work takes
+/// Costs are CPU time, so that a busy machine cannot distort the ratios of the widths. How much longer work takes
 /// on the wall clock is one figure for all kinds.
 class Costs {
  public:
@@ -35,7 +35,8 @@ class Costs {
   /// How many single jobs take as long as a full batch. None if there is no batched path.
   [[nodiscard]] std::optional<double> crossover(Kind kind) const;
 
-  /// The lanes of the runs with which `workers` free workers get through `jobs` at the highest rate. 1 is singly.
+  /// The lanes of the runs with which `workers` free workers get through `jobs` soonest: the widest that
+  /// they fill and that beats singles, or a wider one if its rate is higher still. 1 is singly.
   [[nodiscard]] std::size_t best_lanes(Kind kind, std::size_t jobs, std::size_t workers) const;
   [[nodiscard]] bool batch_pays(Kind kind, std::size_t jobs, std::size_t workers) const {
     return best_lanes(kind, jobs, workers) > 1;

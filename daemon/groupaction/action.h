@@ -7,7 +7,7 @@
 namespace csidh::groupaction {
 
 /// Everything below a step, the backends' long products included, fits in this much stack.
-inline constexpr std::size_t kWipedStackBytes = 64 * 1024;
+inline constexpr std::size_t kWipedStackBytes = 80 * 1024;
 
 /// `backend` and `plan` must outlive the action.
 std::unique_ptr<Action> start_action(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path,

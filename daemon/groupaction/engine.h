@@ -78,6 +78,7 @@ class Engine {
   /// "auto", then every backend from the fastest down, whether this processor has it or not.
   static std::vector<std::string_view> backend_names();
 
+  /// `backend` must outlive the engine and its actions.
   explicit Engine(const Backend& backend);
 
   /// The name of the first field's. Never "auto".

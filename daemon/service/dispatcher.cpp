@@ -85,13 +85,12 @@ std::unique_ptr<Work> Dispatcher::work_for(batcher::Run& run, Time now) {
   }
   const Suite& suite = ledger_.suite_of(run.jobs().front());
   std::vector<Lane> checks = ledger_.checks_for(run.jobs());
+  if (checks.empty() || is_validation(run.kind())) batcher_.start(run);
   auto work = new_work(checks.empty() ? Work::Stage::act : Work::Stage::check, suite, &run, run.batched(), now);
   if (work->stage == Work::Stage::check) {
     work->lanes = std::move(checks);
-    if (is_validation(run.kind())) batcher_.start(run);
     return work;
   }
-  batcher_.start(run);
   for (const JobId job : run.jobs()) work->lanes.push_back(ledger_.start(job, now));
   add_pool_lanes(*work, std::min(run.lanes() - work->lanes.size(), shortfall(suite, now)));
   return work;

@@ -210,9 +210,10 @@ class Columns {
     for (std::size_t j = kFirst; j < kBlock; ++j) Target::multiply_add(window[j], window[j + 1], limb, b[j]);
   }
 
-  /// The middle product's columns may wrap around 2^64. That cancels, since the true columns fit.
+  /// The middle product's columns may wrap around 2^64. That cancels, since the true columns fit. Inlined, its
+  /// temporaries would take the stack twice over.
   template <std::size_t kSize, bool kSquare>
-  static void karatsuba(Vector* t, const Vector* a, const Vector* b) {
+  [[gnu::noinline]] static void karatsuba(Vector* t, const Vector* a, const Vector* b) {
     if constexpr (kSize == kBlock && kSquare) {
       run<square_block<false>>(t, a);
     } else if constexpr (kSize == kBlock) {

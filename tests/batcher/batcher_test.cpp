@@ -89,6 +89,22 @@ TEST_CASE("with narrower batches, a few jobs share one, and free workers get equ
   CHECK(lanes_of_runs(16, 2) == Lanes{8, 8});
 }
 
+TEST_CASE("jobs that fit one full batch are not refused as if they needed two narrow ones") {
+  Desk desk;
+  desk.add(alice, 8, kNarrowing, t0 + 180ms);
+  CHECK(desk.take_refused().empty());
+  CHECK(desk.begin().jobs().size() == 8);
+}
+
+TEST_CASE("a run that loses jobs before it starts is measured at its new width") {
+  Desk desk;
+  const auto ids = desk.add(alice, 8, kNarrowing);
+  Run& run = *desk.next(t0);
+  for (std::size_t i = 0; i < 4; ++i) desk.remove(ids[i]);
+  desk.start(run);
+  CHECK(run.lanes() == 4);
+}
+
 TEST_CASE("a batch takes one kind, from every client in turn") {
   Desk desk;
   const auto many = desk.add(alice, 100);

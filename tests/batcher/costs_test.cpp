@@ -41,6 +41,17 @@ TEST_CASE("one slow run does not keep a full queue in narrow batches") {
   CHECK(costs.best_lanes(0, 8, 1) == 8);
 }
 
+TEST_CASE("a width that has never run follows the machine's drift once, however many others see it") {
+  Costs costs({{10ms, {{2, 16ms}, {4, 20ms}, {8, 36ms}}}});
+  for (const double drift : {1.0, 1.5}) {
+    for (int run = 0; run < 30; ++run) {
+      for (const auto& [lanes, cpu] : {std::pair(1, 10ms), {2, 16ms}, {4, 20ms}})
+        costs.record_run(0, lanes, drift * cpu);
+    }
+  }
+  CHECK(std::abs(costs.of(0, 8) / 54ms - 1) < 0.01);
+}
+
 TEST_CASE("nothing is batched where there is no batched path, or where it gains nothing") {
   const Costs costs({{40ms, {}}, {40ms, {{8, 330ms}}}});
   CHECK_FALSE(costs.batch_pays(0, 1000, 1));

@@ -69,7 +69,7 @@ void request(ByteView input) {
 
   // With no worker, it is answered at once or at its deadline.
   const service::Time now(1h);
-  const std::vector<batcher::Estimate> estimates(suites().size() + fields().size(), {10ms, 30ms});
+  const std::vector<batcher::Estimate> estimates(suites().size() + fields().size(), {10ms, {{kLanes, 30ms}}});
   const auto dispatcher = *service::Dispatcher::create(settings(), estimates, now);
   dispatcher->submit(caller, {1, call, input, now + 1s}, std::move(order), now);
   const std::vector<service::Reply> replies = dispatcher->take_replies(now + 1s);
