@@ -31,7 +31,7 @@ def closed_loops(daemon: Daemon, suite: str, seconds: float) -> float:
     for in_flight in IN_FLIGHT * TURNS:
         stages[in_flight] += load(*flags_for(daemon, suite, seconds / 4), "--concurrency", in_flight)["stages"]
 
-    rates = []
+    rates: list[float] = []
     for in_flight, runs in stages.items():
         best = max(runs, key=lambda run: float(run["completed"] / run["seconds"]))
         rates.append(best["completed"] / best["seconds"])

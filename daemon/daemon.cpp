@@ -15,6 +15,9 @@ using transport::Clock;
 using transport::Listener;
 using transport::Time;
 
+/// Stack where the libraries that handle a request may have saved registers with its secrets.
+constexpr std::size_t kTurnStackBytes = 32 * 1024;
+
 /// Where the settings say to listen. It does not know of the default.
 Result<std::vector<net::SocketAddress>> listen_addresses(const Config& config) {
   std::vector<net::SocketAddress> all;
@@ -183,6 +186,7 @@ Status Daemon::serve() {
     }
     if (next_stage_due_ && *next_stage_due_ <= now) continue_shutdown();
     if (watchdog_due_ && *watchdog_due_ <= now) feed_watchdog(now);
+    wipe_stack(kTurnStackBytes);
   }
   log_.write(Level::info, "stopped");
   return Ok{};

@@ -9,7 +9,7 @@
 
 namespace csidh {
 
-/// Zeroes memory in a way that the optimiser cannot drop.
+/// Zeroes memory in a way that the optimiser cannot drop, and the vector registers that may hold a copy.
 void wipe(void* memory, std::size_t size);
 
 /// Zeroes `size` bytes of stack below the caller, where the functions that it called left their locals.

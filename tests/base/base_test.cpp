@@ -1,12 +1,14 @@
-// Masks, quoting and randomness.
+// Masks, wiping, quoting and randomness.
 #include <openssl/crypto.h>
 #include <openssl/provider.h>
 
 #include <limits>
 
 #include "lib/base/bytes.h"
+#include "lib/base/cpu.h"
 #include "lib/base/mask.h"
 #include "lib/base/random.h"
+#include "lib/base/secret.h"
 #include "tests/support/catch.h"
 
 namespace csidh {
@@ -26,6 +28,20 @@ TEST_CASE("a lane's condition stays in its lane") {
   CHECK(declassify(mask.lane(lane)));
   CHECK_FALSE(declassify((~mask).lane(lane)));
 }
+
+#ifdef __x86_64__
+TEST_CASE("wiping clears the vector registers") {
+  std::uint64_t secret = 0x5ec2e7, low = 1, high = 0;
+  const bool has_high = cpu_features().avx512f;
+  asm volatile("movq %0, %%xmm14" ::"r"(secret) : "xmm14");
+  if (has_high) asm volatile("vmovq %0, %%xmm30" ::"r"(secret));
+  wipe(&secret, sizeof secret);
+  asm volatile("movq %%xmm14, %0" : "=r"(low));
+  if (has_high) asm volatile("vmovq %%xmm30, %0" : "=r"(high));
+  CHECK(low == 0);
+  CHECK(high == 0);
+}
+#endif
 
 TEST_CASE("a stranger's text is escaped and cut") {
   CHECK(in_quotes("a\"\n\xff") == R"("a\x22\x0a\xff")");
