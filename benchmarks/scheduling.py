@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 import time
 from contextlib import ExitStack
 from itertools import accumulate
@@ -55,10 +56,14 @@ def light_client(daemon: Daemon, suite: str, seconds: float) -> None:
 
 
 def overload(daemon: Daemon, suite: str, seconds: float, capacity: float) -> None:
-    print(f"Ten times capacity, with deadlines of {TIMEOUT_MS} ms")
-    flood = [*flags_for(daemon, suite, seconds), "--rate", round(10 * capacity), "--timeout-ms", TIMEOUT_MS]
-    share = load(*flood)["per_second"] / capacity
+    print(f"Ten times capacity, with deadlines of {TIMEOUT_MS} ms; the median of {TURNS} turns beside a closed loop")
+    too_much = ["--rate", round(10 * capacity), "--timeout-ms", TIMEOUT_MS]
+    turn = flags_for(daemon, suite, seconds / 8)
+    share = statistics.median(
+        load(*turn, *too_much)["per_second"] / load(*turn, "--concurrency", 32)["per_second"] for _ in range(TURNS)
+    )
     show("useful answers, of capacity", f"{share:.0%}", "above 90%", share > 0.9)
+    flood = [*flags_for(daemon, suite, seconds), *too_much]
     with load_in_background(*flood) as heavy:
         light_client(daemon, suite, seconds)
         results_of(heavy)
@@ -99,7 +104,7 @@ def memory_and_idleness(suite: str, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=4, help="a turn takes a quarter of it, an overload four times")
+    parser.add_argument("--seconds", type=float, default=4, help="scales the length of every run (default 4)")
     parser.add_argument("--suite", choices=SUITES[:5], default="ctidh-512")
     options = parser.parse_args()
     with Daemon("--workers", "1") as daemon:
