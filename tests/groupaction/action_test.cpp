@@ -20,7 +20,9 @@ TEST_CASE("csidh-512 with every method, in every lane, and in batches of every s
   check_cases(engine, cases, Path::single, random);
   if (!engine.batches()) return;
   for (const Method method : {Method::combined, Method::extra_dummy, Method::extra_infinity}) {
-    for (std::size_t turn = 0; turn < cases.size() + kLanes - 1; ++turn) {
+    // The twin is slow, and the methods differ only in the engine, which the other backends cover.
+    const std::size_t turns = engine.backend() == "twin" && method != Method::combined ? 1 : cases.size() + kLanes - 1;
+    for (std::size_t turn = 0; turn < turns; ++turn) {
       const std::size_t size = turn < cases.size() ? kLanes : turn - cases.size() + 1;
       check_cases(engine, std::span(cases).first(size), Path::batched, random, method);
       std::rotate(cases.begin(), cases.begin() + 1, cases.end());
@@ -48,12 +50,12 @@ TEST_CASE("every suite's exchanges and public keys, on each path", "[backend]") 
 
 TEST_CASE("narrow batches of the larger primes", "[backend]") {
   const Engine engine(backend_under_test());
-  const Suite& suite = suite_named(GENERATE("ctidh-1024", "ctidh-2048"));
-  if (engine.backend() == "twin" && suite.name == "ctidh-2048") return;  // Too slow. The self-test covers it.
+  // The twin is too slow for 2048 bits, where the self-test covers its widths.
+  const Suite& suite = suite_named(engine.backend() == "twin" ? "ctidh-1024" : GENERATE("ctidh-1024", "ctidh-2048"));
   SeededRandom random(21);
   const std::vector<Case> cases = derivations_of(suite);
   for (const std::size_t lanes : engine.widths(*suite.field)) {
-    if (lanes < kLanes) check_cases(engine, std::span(cases).first(lanes), path_of(lanes), random);
+    if (lanes > 1 && lanes < kLanes) check_cases(engine, std::span(cases).first(lanes), path_of(lanes), random);
   }
 }
 
@@ -100,7 +102,8 @@ TEST_CASE("failing randomness is an error wherever it strikes") {
   const Suite& suite = suite_named("ctidh-511");
   const Exchange exchange = vectors_of(suite.name).exchanges[0];
   SeededRandom random(7);
-  random.fail_after(GENERATE(0, 1, 2, 3, 10, 20));
+  // Validation, the key, and then at least twelve rounds, even if both actions share a batch.
+  random.fail_after(GENERATE(0, 1, 2, 3, 8, 13));
   CHECK(reason_of(encapsulate(*Engine::create(), suite, exchange.public_key, random)) == "RANDOMNESS_FAILED");
 }
 

@@ -6,7 +6,7 @@
 namespace csidh::test {
 namespace {
 
-/// Eight parties with fresh keys of one suite, who use one path.
+/// Eight parties with fresh keys of one suite, who use one path and width.
 struct Parties {
   Parties(const Engine& on, Random& source) : engine(on), random(source) {
     std::array<std::uint8_t, 2> choice{};
@@ -15,7 +15,8 @@ struct Parties {
     for (const Suite& each : suites()) {
       if (each.field == fields().data()) of_p512.push_back(&each);
     }
-    path = choice[0] % 8 == 0 ? Path::single : (engine.batches() ? Path::batched : Path::single);
+    const std::vector<std::size_t> widths = engine.widths(fields()[0]);
+    width = widths[std::min<std::size_t>(choice[0] % 8, widths.size() - 1)];
     for (std::size_t i = 0; i < kLanes; ++i) {
       keys.push_back(*PrivateKey::generate(*of_p512[choice[1] % of_p512.size()], random));
     }
@@ -28,9 +29,8 @@ struct Parties {
     std::vector<Task> tasks;
     for (std::size_t i = 0; i < kLanes; ++i) tasks.push_back({&keys[i], &curves[i]});
     std::vector<SecretBytes> results;
-    const std::size_t width = path == Path::batched ? kLanes : 1;
     while (results.size() < kLanes) {
-      const auto action = engine.start(std::span(tasks).subspan(results.size(), width), path);
+      const auto action = engine.start(std::span(tasks).subspan(results.size(), width), path_of(width));
       REQUIRE(action->finish(random));
       for (std::size_t lane = 0; lane < width; ++lane) results.push_back(action->result(lane));
     }
@@ -39,7 +39,7 @@ struct Parties {
 
   const Engine& engine;
   Random& random;
-  Path path;
+  std::size_t width;
   std::vector<PrivateKey> keys;
   std::vector<ValidCurve> public_keys;
 };
