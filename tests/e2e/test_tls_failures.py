@@ -109,9 +109,10 @@ def test_it_fails_over_and_back(site):
 def test_an_overloaded_daemon_is_no_reason_to_compute_locally(site):
     with site.daemon(*SMALL, "--queue-limit", "2") as daemon, haproxy(site, **FALLING_BACK) as proxy:
         daemon.process.send_signal(signal.SIGSTOP)
-        with ThreadPoolExecutor(24) as clients:
-            alerts = clients.map(alert_for, [proxy.port] * 24)
-            wait_until(lambda: proxy.paused() == 24, "every handshake to pause")
+        # No more, since Linux may hold only ten log lines for a reader that is late, and HAProxy drops the rest.
+        with ThreadPoolExecutor(8) as clients:
+            alerts = clients.map(alert_for, [proxy.port] * 8)
+            wait_until(lambda: proxy.paused() == 8, "every handshake to pause")
             daemon.process.send_signal(signal.SIGCONT)
             alerts = list(alerts)
         assert set(alerts) == {None, ILLEGAL_PARAMETER}
