@@ -54,7 +54,7 @@ class Action {
  public:
   virtual ~Action() = default;
 
-  /// Does a little of the work: at most about 1 % of it. Fails only if `random` does. After a failure, or
+  /// Does a little of the work: at most about 2 % of it. Fails only if `random` does. After a failure, or
   /// std::bad_alloc, the action can only be dropped.
   virtual Status step(Random& random) = 0;
   [[nodiscard]] virtual bool done() const = 0;
