@@ -6,6 +6,7 @@ option(CSIDH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CSIDH_ENGINE_ONLY "Build only the engine, and libcsidh without its client. They need nothing but libcrypto" OFF)
 cmake_dependent_option(CSIDH_PROGRAMS "Build the programs and the provider, besides libcsidh" ${PROJECT_IS_TOP_LEVEL}
                        "NOT CSIDH_ENGINE_ONLY" OFF)
+option(CSIDH_WERROR "Make warnings errors, as CI does" "$ENV{CSIDH_WERROR}")
 set(CSIDH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 option(CSIDH_SANITIZE_FIELDS "Sanitize the field code too, which makes it many times slower" ON)
 
@@ -17,18 +18,19 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 # Only what a program, the provider or libcsidh uses gets built.
-set(parts lib/base lib/fp lib/fp_ifma lib/fp_avx daemon/groupaction lib/guest)
+set(parts lib/base lib/net lib/fp lib/fp_ifma lib/fp_avx daemon/groupaction)
 if(NOT CSIDH_ENGINE_ONLY)
-  list(APPEND parts lib/net proto lib/client)
+  list(APPEND parts proto)
 endif()
-foreach(folder IN LISTS parts)
+foreach(folder IN LISTS parts ITEMS sdk/core)
   add_subdirectory(${folder} EXCLUDE_FROM_ALL)
 endforeach()
-add_subdirectory(lib/csidh)
+add_subdirectory(sdk/c)
 
 if(CSIDH_PROGRAMS)
   add_custom_target(programs)  # Everything but the tests.
-  foreach(folder lib/keyfile lib/grpc daemon/batcher daemon/service daemon/transport daemon provider tools)
+  foreach(folder lib/cli lib/grpc daemon/keyfile daemon/batcher daemon/service daemon/monitor daemon/transport daemon
+                 provider tools)
     add_subdirectory(${folder})
   endforeach()
   add_dependencies(programs csidh csidh_provider)

@@ -30,7 +30,7 @@ endif()
 function(csidh_configure target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   # GCC 12 reports overlapping copies in std::string's operator+ that cannot happen (its bug 105329).
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PROJECT_IS_TOP_LEVEL}>:-Werror>
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${CSIDH_WERROR}>:-Werror>
                          -Wno-missing-field-initializers -fstack-protector-strong
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endfunction()

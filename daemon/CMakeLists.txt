@@ -4,10 +4,10 @@ pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
 csidh_library(csidh_daemon
   SOURCES config.cpp config_file.cpp credentials.cpp daemon.cpp log.cpp process.cpp spelling.cpp
-  USES csidh_keyfile csidh_service csidh_transport)
+  USES csidh_keyfile csidh_monitor csidh_service csidh_transport)
 target_link_libraries(csidh_daemon PRIVATE spdlog::spdlog PkgConfig::tomlplusplus PkgConfig::libsystemd)
 
-csidh_program(csidhd SOURCES main.cpp USES csidh_command_line csidh_daemon)
+csidh_program(csidhd SOURCES main.cpp USES csidh_cli csidh_daemon)
 
 # A sanitizer brings its own allocator.
 if(NOT CSIDH_SANITIZE)

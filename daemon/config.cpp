@@ -19,7 +19,7 @@ using Kind = Setting::Kind;
 
 constexpr std::size_t kHourInMilliseconds = 3'600'000;
 
-Error bad(std::string message) { return {Code::invalid_argument, "", std::move(message)}; }
+Error bad(std::string message) { return {Code::invalid_argument, std::move(message)}; }
 
 template <class Target>
 Status read_number(Target& target, const Value& value, std::size_t least, std::size_t most) {

@@ -78,7 +78,7 @@ class Reader {
   Result<Config> read(const toml::table& top) {
     for (const auto& [name, node] : top) read_top_level(name, node);
     if (mistakes_.empty()) return config_;
-    return Error{Code::invalid_argument, "", joined(std::views::values(mistakes_), "\n")};
+    return Error{Code::invalid_argument, joined(std::views::values(mistakes_), "\n")};
   }
 
  private:
@@ -138,7 +138,7 @@ class Reader {
   }
 
   Status read_key_setting(KeyConfig& key, std::string_view name, const toml::node& node) const {
-    const auto bad = [](const std::string& message) { return Error{Code::invalid_argument, "", message}; };
+    const auto bad = [](const std::string& message) { return Error{Code::invalid_argument, message}; };
     if (std::ranges::count(kKeySettings, name) == 0) {
       if (node.is_table()) return bad("a key's name needs quotes if it has a dot, as in [keys.\"example.org\"]");
       if (find_setting(name) != nullptr && name != "suites") {
@@ -195,7 +195,7 @@ std::string hint_for(std::string_view line) {
 Result<Config> parse_config(std::string_view text, const std::string& path) {
   const std::vector<std::string> lines = lines_of(text);
   const auto mistake = [&](std::size_t line, const std::string& message) {
-    return Error{Code::invalid_argument, "", path + ":" + std::to_string(line) + ": " + message};
+    return Error{Code::invalid_argument, path + ":" + std::to_string(line) + ": " + message};
   };
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (std::ranges::count(lines[i], '.') > kMaxDotsInLine) return mistake(i + 1, "the line is too long; break it up");
@@ -218,7 +218,7 @@ Result<Config> read_config_file(const std::string& path) {
     if (count == 0) return parse_config(text, path);
     text.append(block.data(), count);
   }
-  return Error{Code::invalid_argument, "", path + " is over 1 MiB, too large for a configuration file"};
+  return Error{Code::invalid_argument, path + " is over 1 MiB, too large for a configuration file"};
 }
 
 }  // namespace csidh::daemon

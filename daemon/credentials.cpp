@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "lib/keyfile/file.h"
-#include "lib/keyfile/key_file.h"
+#include "daemon/keyfile/file.h"
+#include "daemon/keyfile/key_file.h"
 
 namespace csidh::daemon {
 namespace {
 
-Error refusal(std::string message) { return {Code::failed_precondition, "", std::move(message)}; }
+Error refusal(std::string message) { return {Code::failed_precondition, std::move(message)}; }
 
 /// A group may read it: systemd hands over credentials with mode 0440.
 Result<net::Descriptor> open_secret(const std::string& path) {

@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "daemon/credentials.h"
+#include "daemon/monitor/metrics.h"
+#include "daemon/monitor/metrics_listener.h"
 #include "daemon/process.h"
 #include "daemon/service/or_abort.h"
 #include "daemon/transport/server.h"
@@ -16,7 +18,7 @@ using transport::Listener;
 using transport::Time;
 
 /// Stack where the libraries that handle a request may have saved registers with its secrets.
-constexpr std::size_t kTurnStackBytes = 32 * 1024;
+constexpr std::size_t kRequestStackBytes = 32 * 1024;
 
 /// Where the settings say to listen. It does not know of the default.
 Result<std::vector<net::SocketAddress>> listen_addresses(const Config& config) {
@@ -66,6 +68,7 @@ class Daemon final : transport::Observer {
   Signals signals_;
   Log log_;
   std::unique_ptr<service::Service> service_;
+  std::unique_ptr<monitor::MetricsListener> monitor_;
   std::unique_ptr<transport::Server> server_;
   std::vector<net::Address> listening_;
   Stage stage_ = Stage::serving;
@@ -116,7 +119,7 @@ Result<std::unique_ptr<transport::Io>> Daemon::open_io() {
   auto ring = transport::open_io_uring();
   if (ring) return ring;
   if (config_.io == "io_uring") {
-    return config_.blame("io", {Code::unavailable, "", "cannot use " + ring.error().message + "; try auto or epoll"});
+    return config_.blame("io", {Code::unavailable, "cannot use " + ring.error().message + "; try auto or epoll"});
   }
   log_.write(Level::info, "io_uring_refused", {{"cause", ring.error().message}});
   return transport::open_epoll();
@@ -129,7 +132,7 @@ Status Daemon::install(const Credentials& credentials) {
 }
 
 Status Daemon::listen(std::vector<net::Descriptor> inherited, std::vector<net::SocketAddress> addresses) {
-  if (inherited.empty() && addresses.empty()) addresses = *net::resolve(*net::parse_address(net::kDefaultAddress));
+  if (inherited.empty() && addresses.empty()) addresses = *net::resolve(*net::parse_address(kDefaultAddress));
   for (net::Descriptor& socket : inherited) {
     if (Status added = add(Listener::inherit(std::move(socket))); !added) return added;
   }
@@ -154,9 +157,14 @@ Status Daemon::add(Result<Listener> listener) {
 
 Status Daemon::serve_metrics() {
   if (!config_.metrics) return Ok{};
-  const Result<std::uint16_t> port = service_->serve_metrics(config_.metrics->host, config_.metrics->port);
-  if (!port) return port.error();
-  const net::Address address{.host = config_.metrics->host, .port = *port};
+  const auto metrics = [this] {
+    return monitor::render_metrics(service_->settings(), service_->snapshot(), service_->transport_counters());
+  };
+  auto listener = monitor::MetricsListener::start(config_.metrics->host, config_.metrics->port,
+                                                  {metrics, [this] { return service_->ready(); }});
+  if (!listener) return listener.error();
+  monitor_ = *std::move(listener);
+  const net::Address address{.host = config_.metrics->host, .port = monitor_->port()};
   log_.write(Level::info, "listening", {{"address", address.text()}, {"protocols", "http"}});
   return Ok{};
 }
@@ -175,18 +183,18 @@ void Daemon::log_arithmetic() {
 Status Daemon::serve() {
   if (watchdog_) watchdog_due_ = Clock::now();
   while (stage_ != Stage::draining || !server_->drained() || !service_->drained()) {
-    server_->turn(signals_.descriptor(), transport::earlier(next_stage_due_, watchdog_due_));
+    server_->run_once(signals_.descriptor(), transport::earlier(next_stage_due_, watchdog_due_));
     const Time now = Clock::now();
     while (const std::optional<int> signal = signals_.next()) {
       if (stage_ == Stage::serving) {
         *signal == SIGHUP ? reload() : begin_shutdown(now);
       } else if (*signal == SIGINT) {
-        return Error{Code::cancelled, "", "interrupted before every accepted job was answered"};
+        return Error{Code::cancelled, "interrupted before every accepted job was answered"};
       }
     }
     if (next_stage_due_ && *next_stage_due_ <= now) continue_shutdown();
     if (watchdog_due_ && *watchdog_due_ <= now) feed_watchdog(now);
-    wipe_stack(kTurnStackBytes);
+    wipe_stack(kRequestStackBytes);
   }
   log_.write(Level::info, "stopped");
   return Ok{};
@@ -232,12 +240,12 @@ Status Daemon::reload_credentials() try {
   notify_manager("RELOADING=1\nMONOTONIC_USEC=" + std::to_string(uptime.count()));
   // A pipe would now read as empty, and a key from a flag would lose its list of callers.
   if (std::error_code ignored; std::filesystem::is_fifo(flags_.config_file, ignored)) {
-    return Error{Code::failed_precondition, "", flags_.config_file + " is a pipe, which can be read only once"};
+    return Error{Code::failed_precondition, flags_.config_file + " is a pipe, which can be read only once"};
   }
   Result<Config> fresh = load_config(flags_);
   if (!fresh) return fresh.error();
   if (fresh->has_tls() != config_.has_tls()) {
-    return Error{Code::failed_precondition, "", "turning mutual TLS on or off takes a restart"};
+    return Error{Code::failed_precondition, "turning mutual TLS on or off takes a restart"};
   }
   const auto credentials = load_credentials(*fresh);
   if (!credentials) return credentials.error();
@@ -256,7 +264,7 @@ Status Daemon::reload_credentials() try {
   for (const Log::Line& line : lines) log_.write(line);
   return Ok{};
 } catch (const std::bad_alloc&) {
-  return Error{Code::resource_exhausted, "", "out of memory"};
+  return Error{Code::resource_exhausted, "out of memory"};
 }
 
 void Daemon::connection_dropped(const transport::Fault& fault, std::string_view peer) {
@@ -270,7 +278,9 @@ void Daemon::request_failed(const Error& error, std::string_view peer) {
                       : error.code == Code::permission_denied ? Level::warning
                                                               : Level::debug;
   if (!log_.shows(level)) return;
-  Fields fields{{"code", std::string(name_of(error.code))}, {"reason", error.reason}, {"peer", std::string(peer)}};
+  Fields fields{{"code", std::string(name_of(error.code))},
+                {"reason", std::string(name_of(error.reason))},
+                {"peer", std::string(peer)}};
   // Other messages may quote the client, who may have put a key where a name belongs.
   if (level != Level::debug) fields.emplace_back("cause", error.message);
   log_.write_limited(level, "request_failed", name_of(error.code), std::move(fields));

@@ -6,7 +6,7 @@
 #include "daemon/daemon.h"
 #include "daemon/process.h"
 #include "lib/base/joined.h"
-#include "tools/common/command_line.h"
+#include "lib/cli/command_line.h"
 
 namespace csidh::daemon {
 namespace {
@@ -16,7 +16,7 @@ std::string placeholder_of(const Setting& setting) {
 }
 
 int main(int argc, const char* const* argv) {
-  const CommandLine line("csidhd", "Serves batched CSIDH key exchange. Each flag has a twin in the file, and wins.");
+  const CommandLine line("csidhd", "Serves batched CSIDH key exchange. Each flag overrides the setting of its name.");
   Flags flags;
   bool check_only = false;
   std::map<std::string_view, std::string> single_values;

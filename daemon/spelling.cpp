@@ -65,14 +65,14 @@ std::string advice(std::string_view word, std::span<const std::string_view> know
 Result<std::size_t> choose(std::string_view word, std::span<const std::string_view> choices) {
   const auto found = std::ranges::find(choices, word);
   if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
-  return Error{Code::invalid_argument, "", in_quotes(word) + " is unknown" + advice(word, choices)};
+  return Error{Code::invalid_argument, in_quotes(word) + " is unknown" + advice(word, choices)};
 }
 
 Result<const Suite*> choose_suite(std::string_view name) {
   std::vector<std::string_view> names;
   for (const Suite& suite : suites()) names.push_back(suite.name);
   const Result<std::size_t> index = choose(name, names);
-  if (!index) return Error{Code::invalid_argument, "UNKNOWN_SUITE", index.error().message};
+  if (!index) return Error{Reason::unknown_suite, index.error().message};
   return &suites()[*index];
 }
 

@@ -17,7 +17,7 @@ function(generate_messages result)
 endfunction()
 
 generate_messages(our_sources csidh/v1/key_exchange csidh/v1/native)
-csidh_library(csidh_proto SOURCES message.cpp screen.cpp ${our_sources} USES csidh_base PkgConfig::protobuf_c)
+csidh_library(csidh_proto SOURCES message.cpp untrusted.cpp ${our_sources} USES csidh_base PkgConfig::protobuf_c)
 target_include_directories(csidh_proto SYSTEM PUBLIC ${generated})
 
 # What the reflection service hands out.

@@ -19,6 +19,12 @@ enum class Call {
   get_status,
 };
 
+/// The most entries of a DeriveBatch.
+inline constexpr std::size_t kMaxBatchRequests = 1024;
+
+/// Where the daemon listens, and its clients look, unless they are told otherwise.
+inline constexpr std::string_view kDefaultAddress = "unix:/run/csidhd/csidhd.sock";
+
 inline constexpr std::string_view kServiceName = "csidh.v1.KeyExchange";
 
 /// The gRPC methods, in the order of Call.

@@ -31,7 +31,7 @@ Result<Unpacked<ProtobufCMessage>> unpack_any(const ProtobufCMessageDescriptor& 
   Unpacked<ProtobufCMessage> message(protobuf_c_message_unpack(&descriptor, &allocator, bytes.size(), bytes.data()));
   if (message) return message;
   if (out_of_memory) throw std::bad_alloc();
-  return Error{Code::invalid_argument, "MALFORMED_MESSAGE", std::string("the bytes are not a ") + descriptor.name};
+  return Error{Reason::malformed_message, std::string("the bytes are not a ") + descriptor.name};
 }
 
 SecretBytes pack(const ProtobufCMessage& message) {

@@ -36,6 +36,7 @@ inline ByteView view(const ProtobufCBinaryData& field) { return {field.data, fie
 /// A field of a message that is about to be packed. It points into `bytes`, and never changes them.
 inline ProtobufCBinaryData borrow(ByteView bytes) { return {bytes.size(), const_cast<std::uint8_t*>(bytes.data())}; }
 inline char* borrow(const std::string& text) { return const_cast<char*>(text.c_str()); }
+inline char* borrow(Reason reason) { return const_cast<char*>(name_of(reason).data()); }
 char* borrow(std::string&& text) = delete;
 
 }  // namespace csidh::proto

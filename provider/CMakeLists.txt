@@ -1,12 +1,12 @@
 # All that does not talk to OpenSSL's core, so that the tests can link it.
 csidh_library(csidh_provider_work
-  SOURCES local.cpp offload.cpp settings.cpp turn.cpp
-  USES csidh_client csidh_groupaction csidh_guest Threads::Threads)
+  SOURCES local.cpp local_queue.cpp offload.cpp settings.cpp shared_link.cpp sleeper.cpp
+  USES csidh_sdk)
 
 add_library(csidh_provider MODULE
   handles.cpp instance.cpp job.cpp kem.cpp keys.cpp perform.cpp provider.cpp system_log.cpp x25519.cpp)
 csidh_configure(csidh_provider)
-target_link_libraries(csidh_provider PRIVATE csidh_guest_invariant csidh_provider_work)
+target_link_libraries(csidh_provider PRIVATE csidh_throwing_invariant csidh_provider_work)
 # It is never unmapped, since a wait context may call our clean-up function after the provider is unloaded.
 target_link_options(csidh_provider PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)

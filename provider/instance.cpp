@@ -11,7 +11,7 @@ constexpr OSSL_ITEM reason(Code code, const char* text) {
   return {static_cast<unsigned>(code), const_cast<char*>(text)};
 }
 
-constexpr auto kReasons = std::to_array<OSSL_ITEM>({
+constexpr auto kReasonTexts = std::to_array<OSSL_ITEM>({
     reason(Code::invalid_argument, "bad key share"),
     reason(Code::deadline_exceeded, "timed out"),
     reason(Code::resource_exhausted, "overloaded"),
@@ -35,7 +35,7 @@ ErrorQueue::ErrorQueue(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcall
       new_error_(OSSL_FUNC_core_new_error(find_upcall(upcalls, OSSL_FUNC_CORE_NEW_ERROR))),
       set_error_(OSSL_FUNC_core_vset_error(find_upcall(upcalls, OSSL_FUNC_CORE_VSET_ERROR))) {}
 
-const OSSL_ITEM* ErrorQueue::reasons() { return kReasons.data(); }
+const OSSL_ITEM* ErrorQueue::reasons() { return kReasonTexts.data(); }
 
 void ErrorQueue::raise(Code code, const char* format, ...) const {
   std::va_list arguments;

@@ -4,22 +4,28 @@
 
 namespace csidh::provider {
 
-Job::Job(Instance& instance, Work work) : work_(std::move(work)), fall_back_(instance.settings.fall_back) {
-  if (work_.kind == Work::Kind::encapsulate && !instance.settings.daemons.empty()) {
-    offload_.emplace(work_, instance.settings.daemons, instance.silence);
+Job::Job(Instance& instance, const GroupSettings& group, Operation asked)
+    : operation(std::move(asked)), sleeper(instance.settings.max_descriptors), instance_(instance), group_(group) {
+  operation.suite = group.suite;
+  if (operation.kind == Operation::Kind::encapsulate && !instance.settings.daemons.empty()) {
+    offload_.emplace(operation, group, instance.settings.daemons, instance.silence, sleeper);
   }
 }
 
-Progress Job::advance(Clock::time_point now, bool on_event_loop) {
+std::optional<sdk::Wait> Job::advance(net::Time now, bool on_event_loop) {
   if (offload_) {
-    Progress progress = offload_->advance(now);
-    const Error* error = std::get_if<Error>(&progress);
+    if (const std::optional<sdk::Wait> wait = offload_->advance(now)) return wait;
     // Overload is no reason to fall back: the proxy would only be dragged down too.
-    if (error == nullptr || error->code != Code::unavailable || !fall_back_) return progress;
-    log_fallback(work_.group.name, *error, now);
+    const bool unserved = operation.error && operation.error->reason == Reason::daemon_unavailable;
+    if (!unserved || !instance_.settings.fall_back) return std::nullopt;
+    log_fallback(group_.name, *std::exchange(operation.error, std::nullopt), now);
     offload_.reset();
   }
-  if (!local_) local_.emplace(work_, on_event_loop, library());
+  if (!local_) {
+    in_process_.emplace(sdk::InProcess::Settings{
+        .slice = kSlice, .random_source = instance_.random_source(), .hash_source = library()});
+    local_.emplace(operation, group_, *in_process_, sleeper, on_event_loop);
+  }
   return local_->advance(now);
 }
 

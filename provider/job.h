@@ -3,19 +3,26 @@
 
 #include "provider/local.h"
 #include "provider/offload.h"
+#include "sdk/core/in_process.h"
 
 namespace csidh::provider {
 
+/// The CSIDH half of one of OpenSSL's operations.
 class Job {
  public:
-  Job(Instance& instance, Work work);
+  Job(Instance& instance, const GroupSettings& group, Operation asked);
 
-  Progress advance(Clock::time_point now, bool on_event_loop);
+  /// Gives nothing once `operation` has its results or its error.
+  std::optional<sdk::Wait> advance(net::Time now, bool on_event_loop);
+
+  Operation operation;
+  Sleeper sleeper;
 
  private:
-  Work work_;
-  bool fall_back_;
+  Instance& instance_;
+  const GroupSettings& group_;
   std::optional<Offload> offload_;
+  std::optional<sdk::InProcess> in_process_;
   std::optional<Local> local_;
 };
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "daemon/groupaction/exchange.h"
+#include "daemon/groupaction/operation.h"
 #include "provider/keys.h"
 #include "provider/perform.h"
 
@@ -12,11 +12,11 @@ namespace {
 
 constexpr std::size_t kSecretBytes = kX25519Bytes + kKemSecretBytes;
 
-struct Operation : Object {
+struct Context : Object {
   void* key = nullptr;
 };
 
-Error bad_call(std::string message) { return {Code::failed_precondition, "BAD_CALL", std::move(message)}; }
+Error bad_call(std::string message) { return {Reason::bad_call, std::move(message)}; }
 
 Bytes csidh_part(ByteView share) { return {share.begin() + kX25519Bytes, share.end()}; }
 
@@ -24,12 +24,12 @@ void join(ByteView x25519, ByteView csidh, std::uint8_t* out) {
   std::ranges::copy(csidh, std::ranges::copy(x25519, out).out);
 }
 
-void* new_operation(void* provider) { return create<Operation>(*static_cast<Instance*>(provider), nullptr); }
+void* new_operation(void* provider) { return create<Context>(*static_cast<Instance*>(provider), nullptr); }
 
 int begin(void* handle, void* key, const OSSL_PARAM* /*params*/) {
   return guard(handle, [&]() -> Status {
     if (object_at<Key>(key)->share.empty()) return bad_call("the key has no public half");
-    const auto operation = object_at<Operation>(handle);
+    const auto operation = object_at<Context>(handle);
     operation->key = key;
     operation->group = object_at<Key>(key)->group;
     return Ok{};
@@ -37,12 +37,16 @@ int begin(void* handle, void* key, const OSSL_PARAM* /*params*/) {
 }
 
 std::unique_ptr<Job> encapsulation_to(const Key& key) {
-  return std::make_unique<Job>(*key.instance, Work{Work::Kind::encapsulate, *key.group, csidh_part(key.share)});
+  return std::make_unique<Job>(*key.instance, *key.group,
+                               Operation{.kind = Operation::Kind::encapsulate, .peer = csidh_part(key.share)});
 }
 
 std::unique_ptr<Job> decapsulation_with(const Key& key, ByteView share) {
-  return std::make_unique<Job>(*key.instance, Work{Work::Kind::decapsulate, *key.group, csidh_part(key.share),
-                                                   csidh_part(share), key.private_key});
+  return std::make_unique<Job>(*key.instance, *key.group,
+                               Operation{.kind = Operation::Kind::decapsulate,
+                                         .key = key.private_key,
+                                         .peer = csidh_part(share),
+                                         .public_key = csidh_part(key.share)});
 }
 
 /// X25519 comes last in both directions, so that it has no secret yet while the job is paused.
@@ -50,11 +54,11 @@ Status encapsulate_into(InUse in_use, std::uint8_t* share, std::uint8_t* secret)
   auto job = encapsulation_to(*object_at<Key>(in_use.key));
   const auto csidh = perform(std::move(job), in_use);
   if (!csidh) return csidh.error();
-  const auto x25519 = X25519Key::generate(library());
+  const auto x25519 = X25519Key::generate(library(), object_at<Key>(in_use.key)->instance->random_source());
   if (!x25519) return x25519.error();
   const auto agreed = x25519->agree(ByteView(object_at<Key>(in_use.key)->share).first(kX25519Bytes));
   if (!agreed) return agreed.error();
-  join(x25519->public_key(), csidh->share, share);
+  join(x25519->public_key(), csidh->public_key, share);
   join(*agreed, csidh->secret, secret);
   return Ok{};
 }
@@ -74,7 +78,7 @@ Status decapsulate_into(InUse in_use, ByteView share, std::uint8_t* secret) {
 int encapsulate(void* handle, unsigned char* share, std::size_t* share_length, unsigned char* secret,
                 std::size_t* secret_length) {
   return guard(handle, [&]() -> Status {
-    const Operation operation = *object_at<Operation>(handle);
+    const Context operation = *object_at<Context>(handle);
     const std::size_t length = share_bytes(*operation.group);
     if (share != nullptr) {
       if (secret == nullptr || (share_length != nullptr && *share_length < length) ||
@@ -92,7 +96,7 @@ int encapsulate(void* handle, unsigned char* share, std::size_t* share_length, u
 int decapsulate(void* handle, unsigned char* secret, std::size_t* secret_length, const unsigned char* share,
                 std::size_t share_length) {
   return guard(handle, [&]() -> Status {
-    const Operation operation = *object_at<Operation>(handle);
+    const Context operation = *object_at<Context>(handle);
     if (secret != nullptr) {
       if (secret_length != nullptr && *secret_length < kSecretBytes) return bad_call("a buffer is too small");
       if (Status fits = check_share_length(*operation.group, share_length); !fits) return fits;

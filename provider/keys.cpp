@@ -14,7 +14,7 @@ struct Generation : Object {
 };
 
 Error bad_parameter(const char* name) {
-  return {Code::failed_precondition, "BAD_PARAMETER", std::string(name) + " has the wrong type, size or value"};
+  return {Reason::bad_parameter, std::string(name) + " has the wrong type, size or value"};
 }
 
 template <std::size_t kGroup>
@@ -108,15 +108,15 @@ Result<Key> generate_key(void* handle) {
   Key key{{generation.instance, generation.group}};
   if (!generation.key_pair) return key;
 
-  auto job = std::make_unique<Job>(*key.instance, Work{Work::Kind::generate, *key.group});
+  auto job = std::make_unique<Job>(*key.instance, *key.group, Operation{Operation::Kind::generate_key_pair});
   auto pair = perform(std::move(job), {.operation = handle});
   if (!pair) return pair.error();
-  auto x25519 = X25519Key::generate(library());
+  auto x25519 = X25519Key::generate(library(), key.instance->random_source());
   if (!x25519) return x25519.error();
-  key.share = std::move(pair->share);
+  key.share = std::move(pair->public_key);
   key.share.insert(key.share.begin(), x25519->public_key().begin(), x25519->public_key().end());
   key.x25519 = std::move(*x25519);
-  key.private_key = std::move(pair->secret);
+  key.private_key = std::move(pair->key);
   return key;
 }
 
@@ -155,9 +155,8 @@ OSSL_ALGORITHM key_manager() {
 
 Status check_share_length(const GroupSettings& group, std::size_t length) {
   if (length == share_bytes(group)) return Ok{};
-  return Error{Code::invalid_argument, "WRONG_LENGTH",
-               std::string("a share of ") + group.name + " has " + std::to_string(share_bytes(group)) + " bytes, not " +
-                   std::to_string(length)};
+  return Error{Reason::wrong_length, std::string("a share of ") + group.name + " has " +
+                                         std::to_string(share_bytes(group)) + " bytes, not " + std::to_string(length)};
 }
 
 const OSSL_ALGORITHM* key_managers() {

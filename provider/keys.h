@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "daemon/groupaction/private_key.h"
 #include "provider/handles.h"
 #include "provider/x25519.h"
 
@@ -14,10 +15,10 @@ inline constexpr int kSecurityBits = 128;
 struct Key : Object {
   Bytes share;  ///< The X25519 public key, then the CSIDH one. Empty in a key that only names its group.
   std::optional<X25519Key> x25519;
-  SecretBytes private_key;  ///< The CSIDH one. Present along with `x25519`.
+  std::optional<PrivateKey> private_key;  ///< The CSIDH one. Present along with `x25519`.
 };
 
-inline std::size_t share_bytes(const GroupSettings& group) { return kX25519Bytes + group.suite->field->bytes; }
+inline std::size_t share_bytes(const GroupSettings& group) { return kX25519Bytes + group.suite->field->key_bytes; }
 
 /// Refuses with WRONG_LENGTH.
 Status check_share_length(const GroupSettings& group, std::size_t length);

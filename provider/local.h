@@ -1,48 +1,31 @@
-// Computes in process, a slice at a time. It starts no thread, since HAProxy forbids that to itself.
+// Computes in process, a slice at a time, when its place in the queue allows. HAProxy forbids threads to itself.
 #pragma once
 
-#include <optional>
-
-#include "daemon/groupaction/engine.h"
-#include "lib/guest/own_stack.h"
-#include "provider/turn.h"
-#include "provider/work.h"
+#include "provider/local_queue.h"
+#include "provider/settings.h"
+#include "sdk/core/exchanger.h"
 
 namespace csidh::provider {
 
-/// A slice ends with the first of the engine's steps that passes this.
 inline constexpr std::chrono::microseconds kSlice{500};
 
-/// Dropping it midway wipes the work.
-class Local {
+/// Fails with Code::invalid_argument for a bad key, Code::resource_exhausted if too many wait, and TIMED_OUT.
+class Local final : public sdk::Pending {
  public:
-  /// `work` must outlive it.
-  Local(const Work& work, bool on_event_loop, OSSL_LIB_CTX* library)
-      : work_(work), on_event_loop_(on_event_loop), library_(library), random_(library) {}
+  /// All must outlive it.
+  Local(Operation& operation, const GroupSettings& group, const sdk::Exchanger& in_process, Sleeper& sleeper,
+        bool on_event_loop);
 
-  /// Fails with Code::invalid_argument for a bad key, Code::resource_exhausted if too many wait, and
-  /// Code::deadline_exceeded.
-  Progress advance(Clock::time_point now);
+  std::optional<sdk::Wait> advance(net::Time now) override;
 
  private:
-  Progress compute_slice();
-  Status prepare();
-  [[nodiscard]] Progress conclude();
-
-  const Work& work_;
-  bool on_event_loop_;
-  OSSL_LIB_CTX* library_;
-  SystemRandom random_;
-
-  std::optional<Clock::time_point> deadline_;
-  Turn turn_;
-  std::optional<OwnStack> stack_;
-
-  std::optional<Engine> engine_;
-  std::optional<PrivateKey> key_;
-  std::vector<ValidCurve> starts_;    ///< The key acts on each in turn.
-  std::vector<SecretBytes> reached_;  ///< The curves that it has reached so far.
-  std::unique_ptr<Action> action_;
+  Operation& operation_;
+  const GroupSettings& group_;
+  const sdk::Exchanger& in_process_;
+  QueuePlace place_;
+  std::optional<net::Time> deadline_;
+  std::unique_ptr<sdk::Pending> computing_;
+  std::chrono::nanoseconds overrun_{};
 };
 
 }  // namespace csidh::provider

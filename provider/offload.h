@@ -1,44 +1,46 @@
-// Asks one daemon after another for an encapsulation. Time is an argument.
+// Asks one daemon after another. Time is an argument.
 #pragma once
 
-#include <optional>
-
-#include "lib/client/connection.h"
 #include "provider/instance.h"
-#include "provider/work.h"
+#include "provider/sleeper.h"
+#include "sdk/core/channel.h"
 
 namespace csidh::provider {
 
 /// How long a daemon that went silent gets to show that it is back, before it is passed over.
 inline constexpr std::chrono::milliseconds kProbeTimeout{100};
 
-/// Each has a connection of its own. So nothing is shared between threads or across a fork, a restart leaves nothing
-/// stale, and the secret of a client that vanished is never read from the socket.
-class Offload {
+/// Fails with Code::invalid_argument for a bad key, Code::resource_exhausted if a daemon was too busy and no other
+/// served, and otherwise Code::unavailable.
+class Offload final : public sdk::Pending {
  public:
-  /// All three must outlive it.
-  Offload(const Work& work, const std::vector<net::Address>& daemons, Silence& silence)
-      : work_(work), daemons_(daemons), silence_(silence) {}
+  /// All must outlive it.
+  Offload(Operation& operation, const GroupSettings& group, const std::vector<net::Address>& daemons, Silence& silence,
+          Sleeper& sleeper)
+      : operation_(operation),
+        timeout_(group.daemon_timeout),
+        daemons_(daemons),
+        silence_(silence),
+        sleeper_(sleeper) {}
 
-  /// Fails with Code::invalid_argument for a bad key, Code::resource_exhausted if a daemon was too busy and no other
-  /// served, and otherwise Code::unavailable.
-  Progress advance(Clock::time_point now);
+  std::optional<sdk::Wait> advance(net::Time now) override;
 
  private:
-  Progress ask_daemon(Clock::time_point now);
-  Status send(Clock::time_point now);
-  [[nodiscard]] Progress read_answer(ByteView message) const;
+  sdk::Route route();
+  std::optional<sdk::Wait> ask_daemon();
   void move_on(const Error& error);
 
-  const Work& work_;
+  Operation& operation_;
+  std::chrono::milliseconds timeout_;
   const std::vector<net::Address>& daemons_;
   Silence& silence_;
+  Sleeper& sleeper_;
 
+  net::Time now_;
   std::size_t daemon_ = 0;
-  std::unique_ptr<client::Link> connection_;
-  client::RequestId request_ = 0;
-  Clock::time_point deadline_;
-  bool probing_ = false;
+  std::unique_ptr<sdk::Channel> probe_;
+  std::unique_ptr<sdk::Pending> call_;
+  bool connected_ = false;
   bool reconnected_ = false;
 
   bool overloaded_ = false;

@@ -1,43 +1,41 @@
 #include "provider/perform.h"
 
 #include <openssl/async.h>
-#include <poll.h>
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
 
-#include <algorithm>
-
-#include "lib/net/poll.h"
 #include "provider/handles.h"
 
 namespace csidh::provider {
 namespace {
 
-static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT);
-
-/// The process has run out of descriptors or memory.
-Error shortage(std::string_view attempt) { return {Code::resource_exhausted, "", net::system_error(attempt).message}; }
-
-Status block(const Wait& wait) {
-  pollfd watched{wait.descriptor, wait.events, 0};
-  if (net::poll_until({&watched, 1}, wait.until) < 0 && errno != EINTR) return shortage("cannot wait");
-  return Ok{};
-}
-
-Result<Answer> drive(Job& job, bool on_event_loop, auto&& wait) {
+/// `set` is opened when the job first has to sleep. `sleep` returns when it is readable, or sooner.
+Result<Operation> drive(Job& job, bool on_event_loop, std::optional<WaitSet>& set, auto&& sleep) {
+  const auto open_set = [&]() -> Status {
+    if (set) return Ok{};
+    auto opened = WaitSet::open(job.sleeper.max_descriptors());
+    if (opened) set.emplace(*std::move(opened));
+    return opened.status();
+  };
+  // On an event loop it is sure to sleep, and no daemon should work for a handshake that cannot.
+  if (const Status opened = on_event_loop ? open_set() : Ok{}; !opened) return opened.error();
   for (;;) {
-    Progress progress = job.advance(Clock::now(), on_event_loop);
-    if (auto* answer = std::get_if<Answer>(&progress)) return std::move(*answer);
-    if (auto* error = std::get_if<Error>(&progress)) return std::move(*error);
-    if (Status waited = wait(std::get<Wait>(progress)); !waited) return waited.error();
+    const net::Time now = std::chrono::steady_clock::now();
+    const std::optional<sdk::Wait> wait = job.advance(now, on_event_loop);
+    if (!wait) break;
+    if (!on_event_loop && wait->until <= now) continue;
+    Status slept = open_set();
+    if (slept) slept = job.sleeper.lie_down(*set, *wait);
+    if (slept) slept = sleep(set->descriptor.get());
+    if (!slept) return slept.error();
+    job.sleeper.get_up();
   }
+  if (job.operation.error) return *job.operation.error;
+  return std::move(job.operation);
 }
 
 /// Lives as long as its wait context, since HAProxy crashes if the descriptor that it polls is closed any sooner.
-/// That descriptor is an epoll set, which stays the same while the timer and the sockets inside it come and go.
 class Waiter {
  public:
-  static Result<Answer> perform(ASYNC_WAIT_CTX* context, std::unique_ptr<Job> job, InUse in_use) {
+  static Result<Operation> perform(ASYNC_WAIT_CTX* context, std::unique_ptr<Job> job, InUse in_use) {
     Waiter* waiter = nullptr;
     void* known = nullptr;
     if (int descriptor = -1; ASYNC_WAIT_CTX_get_fd(context, &kName, &descriptor, &known) == 1) {
@@ -48,7 +46,7 @@ class Waiter {
     const std::unique_ptr<Waiter, void (*)(Waiter*)> lease(waiter, end_job);
     waiter->job_ = std::move(job);
     waiter->in_use_ = in_use;
-    return drive(*waiter->job_, true, [waiter](const Wait& wait) { return waiter->pause(wait); });
+    return drive(*waiter->job_, true, waiter->set_, [waiter](int set) { return waiter->pause(set); });
   }
 
  private:
@@ -56,7 +54,6 @@ class Waiter {
 
   static void end_job(Waiter* waiter) {
     waiter->job_.reset();
-    waiter->timer_ = {};
     waiter->in_use_ = {};
     if (!waiter->announced_) delete waiter;
   }
@@ -67,47 +64,37 @@ class Waiter {
     release_handle(waiter->in_use_.key);
   }
 
-  Status pause(const Wait& wait) {
-    if (!set_) set_ = net::Descriptor(epoll_create1(EPOLL_CLOEXEC));
-    if (set_ && !timer_) timer_ = net::Descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-    const itimerspec alarm{.it_value = net::as_timespec(wait.until.time_since_epoch())};
-    const bool watching = timer_ && timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &alarm, nullptr) == 0 &&
-                          control(EPOLL_CTL_ADD, timer_.get(), POLLIN) &&
-                          control(EPOLL_CTL_ADD, wait.descriptor, wait.events);
-    // A host learns of the descriptor only from a pause, so it is announced last.
-    if (watching && !announced_) {
-      announced_ = ASYNC_WAIT_CTX_set_wait_fd(context_, &kName, set_.get(), this, clean_up) == 1;
-    }
-    if (!watching || !announced_) return shortage("cannot set up a wait");
-
-    const bool paused = ASYNC_pause_job() == 1;
-    // Closing would not take them out of the set while a forked child has a copy.
-    control(EPOLL_CTL_DEL, timer_.get(), 0);
-    control(EPOLL_CTL_DEL, wait.descriptor, 0);
-    return paused ? Status(Ok{}) : Error{Code::internal, "", "OpenSSL could not pause the job"};
-  }
-
-  bool control(int operation, int descriptor, short events) {
-    epoll_event event{.events = static_cast<std::uint32_t>(events)};
-    return descriptor < 0 || epoll_ctl(set_.get(), operation, descriptor, &event) == 0;
+  /// A host learns of the descriptor only from a pause, so it is announced last.
+  Status pause(int set) {
+    announced_ = announced_ || ASYNC_WAIT_CTX_set_wait_fd(context_, &kName, set, this, clean_up) == 1;
+    if (announced_ && ASYNC_pause_job() == 1) return Ok{};
+    return Error{Code::internal, "OpenSSL could not pause the job"};
   }
 
   static constexpr char kName = 0;  ///< Its address names our entry in a wait context.
 
   ASYNC_WAIT_CTX* context_;
-  net::Descriptor set_, timer_;
+  std::optional<WaitSet> set_;
   bool announced_ = false;  ///< From then on the wait context owns this.
   std::unique_ptr<Job> job_;
   InUse in_use_{};
 };
 
+Status block(int set) {
+  pollfd watched{set, POLLIN, 0};
+  if (net::poll_until({&watched, 1}, std::nullopt) >= 0 || errno == EINTR) return Ok{};
+  return Error{Code::resource_exhausted, net::system_error("cannot wait").message};
+}
+
 }  // namespace
 
-Result<Answer> perform(std::unique_ptr<Job> job, InUse in_use) {
+Result<Operation> perform(std::unique_ptr<Job> job, InUse in_use) {
   ASYNC_JOB* current = ASYNC_get_current_job();
   ASYNC_WAIT_CTX* context = current != nullptr ? ASYNC_get_wait_ctx(current) : nullptr;
   if (context != nullptr) return Waiter::perform(context, std::move(job), in_use);
-  return drive(*job, false, block);
+  std::optional<WaitSet> set;
+  const std::unique_ptr<Job> ends_before_its_set = std::move(job);
+  return drive(*ends_before_its_set, false, set, block);
 }
 
 }  // namespace csidh::provider

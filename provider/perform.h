@@ -13,6 +13,6 @@ struct InUse {
 
 /// A host may never resume a paused job, and then nothing on its stack is destroyed. So callers keep no secret and own
 /// no memory across this call. The job and the handles are released when such a host frees its wait context.
-Result<Answer> perform(std::unique_ptr<Job> job, InUse in_use);
+Result<Operation> perform(std::unique_ptr<Job> job, InUse in_use);
 
 }  // namespace csidh::provider

@@ -1,9 +1,11 @@
 // The entry point of csidh.so, and what it tells OpenSSL about itself.
 #include <openssl/core_names.h>
+#include <openssl/crypto.h>
 #include <openssl/params.h>
 #include <openssl/prov_ssl.h>
 #include <strings.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "lib/base/version.h"
@@ -92,6 +94,15 @@ Result<Settings> settings_of(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* 
   return read_settings(section, [](const std::string& name) { return secure_getenv(name.c_str()); });
 }
 
+/// The core's context is an OSSL_LIB_CTX of ours only if we share the host's libcrypto, which its functions show.
+OSSL_LIB_CTX* host_library(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcalls) {
+  const OSSL_DISPATCH* allocate = find_upcall(upcalls, OSSL_FUNC_CRYPTO_MALLOC);
+  const OSSL_DISPATCH* get_context = find_upcall(upcalls, OSSL_FUNC_CORE_GET_LIBCTX);
+  if (allocate == nullptr || get_context == nullptr || OSSL_FUNC_CRYPTO_malloc(allocate) != CRYPTO_malloc)
+    return nullptr;
+  return reinterpret_cast<OSSL_LIB_CTX*>(OSSL_FUNC_core_get_libctx(get_context)(core));
+}
+
 }  // namespace
 }  // namespace csidh::provider
 
@@ -108,10 +119,12 @@ extern "C" [[gnu::visibility("default")]] int OSSL_provider_init(const OSSL_CORE
   return errors.guard([&]() -> Status {
     auto settings = settings_of(handle, in);
     if (!settings) {
-      log_warning(settings.error().text());  // HAProxy does not show the error queue here.
+      // HAProxy does not show the error queue here, but only "unknown provider".
+      log_warning(settings.error().text());
+      std::fprintf(stderr, "csidh provider: %s\n", settings.error().text().c_str());
       return settings.error();
     }
-    *provctx = new Instance{errors, std::move(*settings)};
+    *provctx = new Instance{errors, std::move(*settings), host_library(handle, in)};
     *out = functions();
     return Ok{};
   });

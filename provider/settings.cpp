@@ -12,6 +12,7 @@ using std::chrono::milliseconds;
 
 constexpr std::string_view kBlanks = " \t\r\n";
 constexpr unsigned kLongestTimeoutMs = 3'600'000;
+constexpr unsigned kMostDescriptors = 1 << 30;
 
 /// One core in process is slower than a daemon, and a short `timeout_ms` must not make falling back impossible.
 constexpr int kLocalTimeoutFactor = 4;
@@ -26,7 +27,7 @@ struct Setting {
   std::string_view value;
 
   [[nodiscard]] Error refusal(const std::string& why) const {
-    return {Code::failed_precondition, "BAD_SETTING", name + " is " + in_quotes(value, 256) + ": " + why};
+    return {Reason::bad_setting, name + " is " + in_quotes(value, 256) + ": " + why};
   }
 };
 
@@ -98,12 +99,15 @@ Result<Settings> read_settings(const Lookup& section, const Lookup& environment)
   }
 
   Settings settings{.daemons = std::move(*daemons), .fall_back = on_failure.value != "fail"};
+  const auto max_descriptors = number_in(find("max_descriptors"), settings.max_descriptors, kMostDescriptors);
+  if (!max_descriptors) return max_descriptors.error();
+  settings.max_descriptors = *max_descriptors;
   for (std::size_t index = 0; index < kGroups.size(); ++index) {
     const auto group = settings_of(kGroups[index], find);
     if (!group) return group.error();
     for (const GroupSettings& earlier : std::span(settings.groups).first(index)) {
       if (earlier.code_point != group->code_point) continue;
-      return Error{Code::failed_precondition, "BAD_SETTING",
+      return Error{Reason::bad_setting,
                    std::string(earlier.name) + " and " + group->name + " have the same code point"};
     }
     settings.groups[index] = *group;

@@ -16,12 +16,13 @@ struct GroupSettings {
   std::uint16_t code_point;
   const Suite* suite;
   std::chrono::milliseconds daemon_timeout;  ///< For each daemon that is asked.
-  std::chrono::milliseconds local_timeout;   ///< For a turn to compute in process, and again for the computing.
+  std::chrono::milliseconds local_timeout;   ///< For the wait to compute in process, and again for the computing.
 };
 
 struct Settings {
   std::vector<net::Address> daemons;  ///< In order of preference.
   bool fall_back = true;              ///< `on_failure` is `local`.
+  std::size_t max_descriptors = 65536;
   std::array<GroupSettings, kGroups.size()> groups;
 };
 

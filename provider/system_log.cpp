@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kLongestText = 900;  // A classic syslog line has 1,024 bytes.
 
 struct Fallbacks {
-  Clock::time_point next_line = Clock::time_point::min();
+  net::Time next_line = net::Time::min();
   std::uint64_t unlogged = 0;
 
   void forked() { *this = {}; }
@@ -32,7 +32,7 @@ bool log_warning(std::string_view text) {
                           reinterpret_cast<const sockaddr*>(&kLog), sizeof kLog) >= 0;
 }
 
-void log_fallback(std::string_view group, const Error& cause, Clock::time_point now) {
+void log_fallback(std::string_view group, const Error& cause, net::Time now) {
   const Shared<Fallbacks> fallbacks;
   if (now >= fallbacks->next_line) {
     std::string text = "falling back to local computation for " + std::string(group);

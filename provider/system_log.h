@@ -3,7 +3,8 @@
 
 #include <string_view>
 
-#include "provider/work.h"
+#include "lib/base/result.h"
+#include "lib/net/poll.h"
 
 namespace csidh::provider {
 
@@ -13,6 +14,6 @@ inline constexpr std::chrono::seconds kFallbackLogInterval{10};
 bool log_warning(std::string_view text);
 
 /// Logs one fallback in each interval, with the number of those that went unlogged.
-void log_fallback(std::string_view group, const Error& cause, Clock::time_point now);
+void log_fallback(std::string_view group, const Error& cause, net::Time now);
 
 }  // namespace csidh::provider

@@ -16,7 +16,7 @@ inline constexpr std::size_t kX25519Bytes = 32;
 
 class X25519Key {
  public:
-  static Result<X25519Key> generate(OSSL_LIB_CTX* library);
+  static Result<X25519Key> generate(OSSL_LIB_CTX* library, OSSL_LIB_CTX* random_source);
 
   [[nodiscard]] ByteView public_key() const { return public_key_; }
 

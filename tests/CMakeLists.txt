@@ -49,7 +49,7 @@ endfunction()
 
 set(folders base fp groupaction constant_time)
 if(CSIDH_PROGRAMS)
-  list(APPEND folders net keyfile grpc client batcher service transport daemon provider tools csidh fuzz e2e)
+  list(APPEND folders net keyfile grpc sdk_core batcher service monitor transport daemon provider tools sdk_c fuzz e2e)
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})

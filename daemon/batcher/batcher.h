@@ -27,7 +27,7 @@ class Run {
  public:
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool batched() const { return lanes_ > 1; }
-  /// Its jobs may be fewer. The spare lanes cost nothing.
+  /// Its jobs may need fewer, and the spare lanes cost nothing. On the single path, a job's actions follow each other.
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
   [[nodiscard]] bool started() const { return started_; }
 
@@ -40,10 +40,11 @@ class Run {
   std::vector<JobId> jobs_;
   std::vector<FairQueue::Flow*> gone_;  ///< Of jobs that left after they had a lane. They still pay for it.
   std::size_t lanes_ = 1;
+  std::size_t repeats_ = 1;  ///< How many times it runs that width.
   bool started_ = false;
   bool paused_ = false;
   std::size_t top_ups_ = 0;
-  Seconds cpu_{};  ///< Since it started.
+  Seconds cpu_{};  ///< Spent on boarding, and then since it started.
 };
 
 /// A job leaves in one of three ways: it is among `take_refused`, it is removed, or its run ends.
@@ -54,10 +55,10 @@ class Batcher {
   struct Submission {
     Kind kind;
     std::optional<Time> deadline;
-    std::size_t count = 1;  ///< Jobs that are of no use without each other, so all or none are admitted.
+    std::size_t lanes = 1;  ///< Actions that are of no use without each other, and so stay in one run.
   };
 
-  /// Gives the first of consecutive ids, even if they are refused. May push other jobs out of a full queue.
+  /// Gives an id even if the job is refused. May push other jobs out of a full queue.
   JobId submit(const Owner& owner, const Submission& submission, Time now);
 
   /// The job is no longer wanted. Does nothing if it has already left.
@@ -72,13 +73,13 @@ class Batcher {
   [[nodiscard]] std::optional<Time> linger_ends(Time now) const;
 
   /// Fills the free lanes of a boarding run, and chooses its path anew. That may also send jobs back to the queue, or
-  /// leave the run empty. After a few calls it adds no more, so that a stream of bad jobs cannot hold up good ones.
+  /// leave the run empty. In the end it adds no more, so that a stream of bad jobs cannot hold up good ones.
   void top_up(Run& run, Time now);
 
   void start(Run& run);
 
   /// Shares the cost of some work among the run's jobs, those that have been removed included.
-  void charge(Run& run, Elapsed elapsed);
+  void charge(Run& run, Elapsed elapsed, Time now);
 
   /// Pauses a started run if a much shorter one has a better claim to its worker, and gives that. Otherwise null.
   Run* preempt(Run& run, Time now);
@@ -89,11 +90,11 @@ class Batcher {
   /// The run failed, or has no jobs left. Destroys it.
   void abandon(Run& run);
 
-  /// Jobs that have not started.
+  /// The lanes of the jobs that have not started.
   [[nodiscard]] std::size_t depth() const { return depth_; }
 
   /// Whether a free worker should ask `next`.
-  [[nodiscard]] bool has_waiting() const { return queue_.size() > 0; }
+  [[nodiscard]] bool has_waiting() const { return !queue_.empty(); }
 
   [[nodiscard]] const Costs& costs() const { return costs_; }
 
@@ -102,37 +103,57 @@ class Batcher {
     FairQueue::Flow* flow;
     Kind kind;
     std::optional<Time> deadline;
+    std::size_t lanes;
+    bool pressed;        ///< Its whole timeout may pass in a full batch and the wait for it.
     bool hurried;        ///< Its whole timeout leaves no room for a full batch.
     bool found_worker;   ///< It had no wait, so it is tried whatever the costs say. That lets wrong costs recover.
+    Time last_start;     ///< After this it could not end in time even by itself.
     Run* run = nullptr;  ///< The jobs of a paused run are in the queue as well, where they keep its claim.
   };
 
   /// Callers who were just answered, and who will send more if they work in a closed loop.
   struct Expected {
-    std::size_t jobs = 0;
+    std::size_t lanes = 0;
     Time until;
   };
 
+  /// How many times longer than its CPU time work of a job's kind takes, as other kinds take their shares.
+  struct Crowding {
+    double waiting;  ///< For the runs ahead of it.
+    double running;  ///< For its own run, which only much shorter ones can pause.
+  };
+
   // In admission.cpp.
-  [[nodiscard]] std::optional<Refusal> admit(const Job& job, std::size_t count, Time now);
-  [[nodiscard]] bool fits_deadline(const Job& job, std::size_t count, Time now);
-  [[nodiscard]] std::vector<Seconds> workers_free_in(Kind kind, std::size_t lanes) const;
-  [[nodiscard]] Seconds time_to_finish(const Job& job, std::size_t count, std::size_t lanes) const;
+  [[nodiscard]] std::optional<Refusal> admit(const Job& job, Time now);
+  [[nodiscard]] bool make_room_before_deadline(const Job& job, Time now);
+  [[nodiscard]] Crowding crowding(const Job& job, Time now) const;
+  [[nodiscard]] std::vector<Seconds> workers_free_in(Kind kind, std::size_t lanes, Crowding crowding) const;
+  [[nodiscard]] Seconds time_to_finish(const Job& job, std::size_t lanes, Crowding crowding) const;
   [[nodiscard]] bool may_skip_batch(const Job& job) const;
   [[nodiscard]] bool in_time(const Job& job, Seconds cpu, Time now) const;
+  [[nodiscard]] bool can_start(const Job& job, Seconds run_time, Time now) const;
   bool refuse_if_late(JobId id, Time now);
+  void refuse_the_hopeless(Time now);
   void refuse(JobId id, Refusal why);
 
-  /// How many lanes the next run of this kind would have, with that many more jobs waiting.
-  [[nodiscard]] std::size_t likely_lanes(Kind kind, std::size_t more_jobs) const;
+  /// The width for a job that runs by itself, and what that costs.
+  [[nodiscard]] std::size_t lanes_alone(const Job& job) const;
+  [[nodiscard]] Seconds cost_alone(const Job& job) const;
+
+  /// How many lanes the next run of this kind would have, with that many more waiting.
+  [[nodiscard]] std::size_t likely_lanes(Kind kind, std::size_t more_lanes) const;
   [[nodiscard]] bool lingers(Kind kind, Time now) const;
   [[nodiscard]] KindSet runnable_kinds(Time now) const;
-  [[nodiscard]] bool gives_way(const Run& run, Kind kind) const;
+  [[nodiscard]] bool gives_way(Kind running, std::size_t lanes, Kind other) const;
+  [[nodiscard]] std::size_t lanes_of(const std::vector<JobId>& jobs) const;
   [[nodiscard]] Seconds remaining(const Run& run) const;
   [[nodiscard]] Run* paused_run(Kind kind);
   [[nodiscard]] std::size_t free_workers() const { return workers_ - std::min(workers_, running_); }
   Run* next_of(KindSet kinds, Time now);
-  std::optional<JobId> take(Run& run, Time now);
+  std::optional<JobId> take(Run& run, std::size_t room, Time now);
+  [[nodiscard]] bool only_spoilt(const Run& run, const Job& job) const;
+  void choose_width(Run& run) const;
+  void forget(JobId id, bool still_pays);
   bool gather_batch(Run& run, bool may_add, Time now);
   void send_back(JobId id);
   void forget_gone(Run& run);
@@ -142,6 +163,7 @@ class Batcher {
   Costs costs_;
   FairQueue queue_;
   std::unordered_map<JobId, Job> jobs_;
+  std::set<std::pair<Time, JobId>> last_starts_;  ///< Of the jobs that have a deadline.
   std::list<Run> runs_;  ///< At most one of each kind for each worker, since none begins while its like is paused.
   std::array<Expected, kMaxKinds> expected_{};
   std::vector<Refused> refused_;

@@ -1,4 +1,5 @@
-// Waiting jobs, in the order that shares CPU time equally between clients, and each client's between its flows.
+// Waiting jobs, in the order that shares CPU time equally: between clients, each client's between its kinds of job, and
+// each kind's between the client's connections.
 #pragma once
 
 #include <array>
@@ -11,14 +12,12 @@
 
 namespace csidh::batcher {
 
-/// What one job of each kind is expected to cost.
-using Prices = std::array<Seconds, kMaxKinds>;
-
-/// Whoever has used the least CPU time goes next: deficit round-robin with a vanishing quantum. Each of the two
+/// Whoever has used the least CPU time goes next: deficit round-robin with a vanishing quantum. Each of the three
 /// levels has a clock, which shows what a member that was always busy would have used by now. A member that has
-/// been idle is moved up to the clock, so nobody can save up a claim.
+/// been idle is moved up to the clock, so nobody can save up a claim. Sizes are counted in lanes.
 class FairQueue {
   struct Client;
+  struct Share;
 
  public:
   /// One connection's jobs of one kind. They keep their order.
@@ -27,54 +26,73 @@ class FairQueue {
     Client* client_ = nullptr;
     Kind kind_ = 0;
     Seconds used_{};
-    std::set<JobId> waiting_;
+    std::map<JobId, std::size_t> waiting_;  ///< With their lanes.
+    std::size_t size_ = 0;
     std::size_t jobs_ = 0;  ///< Waiting or not.
+
+    [[nodiscard]] Share& share() const;
   };
 
   /// The flow for one new job. It stays valid until that job's `leave`.
   Flow& join(const Owner& owner, Kind kind);
   void leave(Flow& flow);
 
-  void push(Flow& flow, JobId job);
+  /// A job of no lanes only keeps its owner's claim.
+  void push(Flow& flow, JobId job, std::size_t lanes);
   void erase(Flow& flow, JobId job);
 
-  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return waiting_clients_.empty(); }
+  [[nodiscard]] bool has(Kind kind) const { return flows_by_kind_[kind] > 0; }
   [[nodiscard]] std::size_t size(Kind kind) const { return size_by_kind_[kind]; }
 
-  /// The job whose turn it is, among these kinds.
+  /// The job that is next, among these kinds.
   [[nodiscard]] std::optional<JobId> front(KindSet kinds) const;
 
   /// Whether `flow` has at least as good a claim as `other`.
   static bool precedes(const Flow& flow, const Flow& other);
+  static bool same_client(const Flow& flow, const Flow& other) { return flow.client_ == other.client_; }
 
   /// Accounts for work that was done.
-  void charge(Flow& flow, Seconds cpu);
+  void charge(Flow& flow, Seconds cpu, Time now);
 
   /// Moves a flow back in the order, or forward again, while the lanes of a batch are dealt out.
   void shift(Flow& flow, Seconds cpu);
 
-  /// The work that would be done before the last of `count` more jobs of `flow`, if nothing else arrived.
-  [[nodiscard]] Seconds work_ahead(const Flow& flow, std::size_t count, const Prices& prices) const;
+  /// The lanes of its kind that would go before a new job of `flow` with `lanes`, if each costs `price`.
+  [[nodiscard]] double lanes_ahead(const Flow& flow, std::size_t lanes, Seconds price) const;
 
-  /// The newest job of whoever has most waiting, if that is more than `flow` would have with `count` more.
-  [[nodiscard]] std::optional<JobId> surplus_job(const Flow& flow, std::size_t count) const;
+  /// How many of `workers` the kind of `flow` would get for its client, if the `rivals` go on wanting what they did.
+  [[nodiscard]] double workers_left_by(KindSet rivals, const Flow& flow, double workers, Time now) const;
+
+  /// The newest job of whoever has most waiting, if that is more than `flow` would have with `lanes` more.
+  [[nodiscard]] std::optional<JobId> surplus_job(const Flow& flow, std::size_t lanes) const;
 
  private:
   using Rank = std::tuple<Seconds, JobId, const Flow*>;  ///< Time used, then the oldest job.
 
-  struct Client {
+  struct Account {
     Seconds used{};
-    Seconds clock{};  ///< For its flows.
-    std::map<std::pair<std::uint64_t, Kind>, Flow> flows;
-    std::size_t busy_flows = 0;
-
-    // Only flows with waiting jobs are in the sets.
-    std::array<std::set<Rank>, kMaxKinds> by_rank;
-    std::set<std::tuple<std::size_t, JobId>> by_length;  ///< With each flow's newest job.
-    std::array<std::size_t, kMaxKinds> size_by_kind{};
+    Seconds clock{};       ///< For its members.
+    std::size_t busy = 0;  ///< Members that have jobs.
     std::size_t size = 0;
+  };
 
-    [[nodiscard]] const Rank* best(KindSet kinds) const;
+  /// One client's jobs of one kind.
+  struct Share : Account {
+    std::map<std::uint64_t, Flow> flows;
+    // Only flows with waiting jobs are in the sets.
+    std::set<Rank> by_rank;
+    std::set<std::tuple<std::size_t, JobId>> by_length;  ///< With each flow's newest job.
+    Seconds recent{};                                    ///< CPU time, in which older work counts for less and less.
+    Time recent_at;
+
+    [[nodiscard]] Seconds recent_by(Time now) const;
+  };
+
+  struct Client : Account {
+    std::array<Share, kMaxKinds> shares;
+
+    [[nodiscard]] const Share* best(KindSet kinds) const;
   };
 
   void unlist(Flow& flow);
@@ -83,11 +101,9 @@ class FairQueue {
 
   std::map<std::string, Client> clients_;
   std::set<const Client*> waiting_clients_;
-  Seconds clock_{};
-  std::size_t busy_clients_ = 0;
+  Account all_;
   std::size_t idle_flows_ = 0;
-  std::array<std::size_t, kMaxKinds> size_by_kind_{};
-  std::size_t size_ = 0;
+  std::array<std::size_t, kMaxKinds> size_by_kind_{}, flows_by_kind_{};
 };
 
 }  // namespace csidh::batcher

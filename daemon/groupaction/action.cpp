@@ -9,7 +9,7 @@ namespace csidh::groupaction {
 namespace {
 
 /// A step ends by wiping the stack, so quicker products get longer steps.
-std::size_t products_per_step(const Field& field) { return 256'000 / field.bytes; }
+std::size_t products_per_step(const Field& field) { return 256'000 / field.key_bytes; }
 
 /// Far more rounds than a working generator ever needs. One that is stuck could fail the same step for ever.
 constexpr std::size_t kMaxRounds = 4096;
@@ -85,7 +85,7 @@ class HybridAction final : public Action {
       regroup();
       return Ok{};
     }
-    if (++rounds_ > kMaxRounds) return Error{Code::internal, "RANDOMNESS_FAILED", "the random points keep failing"};
+    if (++rounds_ > kMaxRounds) return Error{Reason::randomness_failed, "the random points keep failing"};
     return walk.begin_round(above_prime, random);
   }
 

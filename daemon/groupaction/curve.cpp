@@ -113,7 +113,7 @@ void follow_chain(Workspace& work, const std::array<Point, kCount>& points, Prim
 }  // namespace
 
 void decode(Workspace& work, const Curve& curve, std::span<const std::span<const std::uint8_t>> encoded) {
-  const std::vector<std::uint8_t> base(work.field.bytes);
+  const std::vector<std::uint8_t> base(work.field.key_bytes);
   for (std::size_t lane = 0; lane < work.fp.lanes; ++lane) {
     work.load(curve.a, lane, lane < encoded.size() ? encoded[lane].data() : base.data());
   }

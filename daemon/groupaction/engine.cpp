@@ -11,9 +11,9 @@
 namespace csidh {
 
 bool refuses_public_key(const Error& error) {
-  constexpr std::string_view kReasons[] = {"WRONG_LENGTH", "NOT_REDUCED", "SINGULAR", "BASE_CURVE",
-                                           "NOT_SUPERSINGULAR"};
-  return error.code == Code::invalid_argument && std::ranges::count(kReasons, error.reason) > 0;
+  constexpr Reason kVerdicts[] = {Reason::wrong_length, Reason::not_reduced, Reason::singular, Reason::base_curve,
+                                  Reason::not_supersingular};
+  return error.code == Code::invalid_argument && std::ranges::count(kVerdicts, error.reason) > 0;
 }
 
 Status Action::finish(Random& random) {
@@ -46,9 +46,9 @@ Result<Engine> Engine::create(std::string_view backend) {
   const auto known = std::ranges::find(backends(), backend, &Backend::name);
   const std::string hint = "; this processor can run " + usable;
   if (known == backends().end()) {
-    return Error{Code::invalid_argument, "UNKNOWN_BACKEND", "there is no backend " + in_quotes(backend) + hint};
+    return Error{Reason::unknown_backend, "there is no backend " + in_quotes(backend) + hint};
   }
-  return Error{Code::failed_precondition, "UNSUPPORTED_BACKEND",
+  return Error{Reason::unsupported_backend,
                "the backend " + std::string(backend) + " needs " + std::string(known->needs) + hint};
 }
 
@@ -92,8 +92,8 @@ std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<c
     }
     curves.push_back(key);
     places.push_back(answers.size());
-    answers.emplace_back(Error{Code::invalid_argument, "NOT_SUPERSINGULAR",
-                               "the public key is not a supersingular curve, so no private key leads to it"});
+    answers.emplace_back(
+        Error{Reason::not_supersingular, "the public key is not a supersingular curve, so no private key leads to it"});
   }
   for (std::size_t first = 0; first < curves.size();) {
     const fp::Arithmetic& chosen = backend_for(field).best_for(field, curves.size() - first);

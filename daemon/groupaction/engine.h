@@ -27,7 +27,7 @@ enum class Method { combined, extra_dummy, extra_infinity };
 class ValidCurve {
  public:
   /// A private key's action on the base curve gives its public key.
-  static ValidCurve base(const Field& field) { return {field, Bytes(field.bytes)}; }
+  static ValidCurve base(const Field& field) { return {field, Bytes(field.key_bytes)}; }
 
   [[nodiscard]] const Field& field() const { return *field_; }
   [[nodiscard]] ByteView bytes() const { return bytes_; }

@@ -83,8 +83,6 @@ Mask is_all_zero(const auto& bytes) {
   return Mask::is_zero(any);
 }
 
-Error refusal(const char* reason, std::string message) { return {Code::invalid_argument, reason, std::move(message)}; }
-
 }  // namespace
 
 Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
@@ -99,16 +97,16 @@ Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
       exponents[i] = static_cast<std::int8_t>((nibble ^ 8) - 8);
     }
   } else {
-    return refusal("WRONG_LENGTH", about(" has " + std::to_string(suite.private_key_bytes()) + " bytes, not " +
-                                         std::to_string(bytes.size())));
+    return Error(Reason::wrong_length, about(" has " + std::to_string(suite.private_key_bytes()) + " bytes, not " +
+                                             std::to_string(bytes.size())));
   }
   // Public: the key is refused, and which group broke its bound is not told.
   if (declassify(is_outside(suite, exponents))) {
-    return refusal("OUTSIDE_KEY_SPACE", about(" cannot have these exponents; is it a key of another suite?"));
+    return Error(Reason::outside_key_space, about(" cannot have these exponents; is it a key of another suite?"));
   }
   // Public: such a key is never used.
   if (declassify(is_all_zero(exponents)))
-    return refusal("ZERO_KEY", "the private key is all zeros, like a wiped buffer");
+    return Error(Reason::zero_key, "the private key is all zeros, like a wiped buffer");
   return PrivateKey(suite, std::move(exponents));
 }
 
@@ -128,7 +126,7 @@ Result<PrivateKey> PrivateKey::generate(const Suite& suite, Random& random) {
   wipe_stack(1024);
   // Public: a working generator gives neither, but for a chance of 2^−220.
   if (declassify(is_all_zero(bits) | is_all_zero(exponents)))
-    return Error{Code::internal, "RANDOMNESS_FAILED", "the random generator gave only zeros"};
+    return Error{Reason::randomness_failed, "the random generator gave only zeros"};
   return PrivateKey(suite, std::move(exponents));
 }
 

@@ -58,7 +58,7 @@ Status Engine::self_test(const Field& field, std::size_t lanes, Random& random) 
     if (!valid) return valid.error();
     if ((*valid & ((1U << curves.size()) - 1)) == 1) return Ok{};
   }
-  return Error{Code::internal, "SELF_TEST_FAILED",
+  return Error{Reason::self_test_failed,
                "the backend " + std::string(arithmetic(field, path)) + " gave a wrong answer in " +
                    std::string(field.name) +
                    (lanes > 1 ? " in a batch of " + std::to_string(lanes) : " on the single path")};

@@ -88,7 +88,7 @@ Result<const Suite*> find_suite(std::string_view name) {
   for (const Suite& suite : kSuites) {
     if (name.empty() || name == suite.name) return &suite;
   }
-  return Error{Code::invalid_argument, "UNKNOWN_SUITE",
+  return Error{Reason::unknown_suite,
                "there is no suite " + in_quotes(name) + "; the suites are " + joined(kSuites, ", ", &Suite::name)};
 }
 

@@ -15,10 +15,10 @@ namespace csidh {
 struct Field {
   std::string_view name;
   std::size_t index;                           ///< Its place in fields().
-  std::size_t bytes;                           ///< The length of a public key or a shared curve.
+  std::size_t key_bytes;                       ///< The length of a public key or a shared curve.
   std::span<const std::uint16_t> primes;       ///< The ℓ, ascending.
   std::span<const std::uint64_t> modulus;      ///< p, in little-endian words.
-  std::span<const std::uint64_t> encoded_one;  ///< 2^(8·bytes) mod p: a curve is written as A times this.
+  std::span<const std::uint64_t> encoded_one;  ///< 2^(8·key_bytes) mod p: a curve is written as A times this.
 
   [[nodiscard]] std::size_t bits() const { return 64 * modulus.size() - std::countl_zero(modulus.back()); }
 };

@@ -41,7 +41,7 @@ Status Walk::begin_round(unsigned above_prime, Random& random) {
   const auto groups = choose_round(plan_, steps_left, rounds_++);
   strategy_ = Strategy(groups);
 
-  const std::size_t point_bytes = work_.fp.lanes * work_.field.bytes, coin_bytes = lanes_.size() * kCoinBytes;
+  const std::size_t point_bytes = work_.fp.lanes * work_.field.key_bytes, coin_bytes = lanes_.size() * kCoinBytes;
   SecretBytes bytes(point_bytes + groups.size() * coin_bytes);
   if (auto filled = random.fill(bytes); !filled) return filled;
   steps_.clear();

@@ -28,22 +28,22 @@ void Workspace::next_chunk(std::size_t count) {
 
 void Workspace::load(Element out, std::size_t lane, const std::uint8_t* bytes) const {
   SecretVector<std::uint64_t> words(field.modulus.size());
-  std::memcpy(words.data(), bytes, field.bytes);
+  std::memcpy(words.data(), bytes, field.key_bytes);
   fp.load(out, lane, words.data());
 }
 
 SecretBytes Workspace::store(Element a, std::size_t lane) const {
   SecretVector<std::uint64_t> words(field.modulus.size());
   fp.store(words.data(), a, lane);
-  SecretBytes bytes(field.bytes);
-  std::memcpy(bytes.data(), words.data(), field.bytes);
+  SecretBytes bytes(field.key_bytes);
+  std::memcpy(bytes.data(), words.data(), field.key_bytes);
   return bytes;
 }
 
 void Workspace::load_random(Element out, std::span<std::uint8_t> random) const {
   const std::uint64_t top_byte_mask = std::bit_floor(field.modulus.back() >> 56) - 1;
   for (std::size_t lane = 0; lane < fp.lanes; ++lane) {
-    const auto bytes = random.subspan(lane * field.bytes, field.bytes);
+    const auto bytes = random.subspan(lane * field.key_bytes, field.key_bytes);
     bytes.back() &= top_byte_mask;
     load(out, lane, bytes.data());
   }

@@ -1,6 +1,5 @@
 #include "daemon/service/dispatcher.h"
 
-#include "daemon/groupaction/exchange.h"
 #include "daemon/service/responses.h"
 
 namespace csidh::service {
@@ -42,15 +41,15 @@ Dispatcher::Dispatcher(const Settings& settings, const std::vector<batcher::Esti
       pools_(std::move(pools)),
       ledger_(batcher_, pools_, stats_, settings.queue_limit) {}
 
-void Dispatcher::submit(const Caller& caller, const Request& request, Result<Order> order, Time now) {
-  if (!order) {
-    ledger_.answer_at_once(request, order.error());
+void Dispatcher::submit(const Caller& caller, const Request& request, Result<Items> items, Time now) {
+  if (!items) {
+    ledger_.answer_at_once(request, items.error());
   } else if (request.call == Call::get_status) {
     ledger_.answer_at_once(request, respond_with_status(settings_, snapshot(now)));
   } else if (draining_) {
-    ledger_.answer_at_once(request, Error{Code::unavailable, "SHUTTING_DOWN", "the daemon is shutting down"});
+    ledger_.answer_at_once(request, Error{Reason::shutting_down, "the daemon is shutting down"});
   } else {
-    ledger_.open(caller, request, *std::move(order), now);
+    ledger_.open(caller, request, *std::move(items), now);
   }
 }
 
@@ -84,15 +83,16 @@ std::unique_ptr<Work> Dispatcher::work_for(batcher::Run& run, Time now) {
     return nullptr;
   }
   const Suite& suite = ledger_.suite_of(run.jobs().front());
-  std::vector<Lane> checks = ledger_.checks_for(run.jobs());
-  if (checks.empty() || is_validation(run.kind())) batcher_.start(run);
-  auto work = new_work(checks.empty() ? Work::Stage::act : Work::Stage::check, suite, &run, run.batched(), now);
-  if (work->stage == Work::Stage::check) {
-    work->lanes = std::move(checks);
-    return work;
-  }
-  for (const JobId job : run.jobs()) work->lanes.push_back(ledger_.start(job, now));
-  add_pool_lanes(*work, std::min(run.lanes() - work->lanes.size(), shortfall(suite, now)));
+  auto work = new_work(Work::Stage::check, suite, &run, run.batched(), now);
+  std::ranges::copy_if(run.jobs(), std::back_inserter(work->jobs), [&](JobId job) { return ledger_.needs_check(job); });
+  for (const JobId job : work->jobs) work->operations.push_back(ledger_.to_check(job));
+  if (work->jobs.empty() || is_validation(run.kind())) batcher_.start(run);
+  if (!work->jobs.empty()) return work;
+
+  work->stage = Work::Stage::act;
+  work->jobs = run.jobs();
+  for (const JobId job : work->jobs) work->actions += work->operations.emplace_back(ledger_.start(job, now)).actions();
+  add_pool_lanes(*work, std::min(run.lanes() - std::min(run.lanes(), work->actions), shortfall(suite, now)));
   return work;
 }
 
@@ -116,13 +116,14 @@ std::unique_ptr<Work> Dispatcher::refill(Time now) {
 
 void Dispatcher::add_pool_lanes(Work& work, std::size_t count) {
   pools_[work.suite->index()].promise(count);
-  for (; count > 0; --count) work.lanes.push_back({.draws_key = true, .curve = ValidCurve::base(*work.suite->field)});
+  work.operations.insert(work.operations.end(), count, {Operation::Kind::generate_key_pair, work.suite});
+  work.actions += count;
 }
 
 std::unique_ptr<Work> Dispatcher::exchange(std::unique_ptr<Work> work, batcher::Elapsed elapsed, Time now) {
   work->time_spent += elapsed.wall;
   (work->run != nullptr ? stats_.busy_with_requests : stats_.busy_with_refill) += elapsed.wall;
-  if (work->run != nullptr) batcher_.charge(*work->run, elapsed);
+  if (work->run != nullptr) batcher_.charge(*work->run, elapsed, now);
   tidy(now);
 
   std::unique_ptr<Work> following;
@@ -147,7 +148,8 @@ std::unique_ptr<Work> Dispatcher::after_check(Work& work, Time now) {
   batcher::Run& run = *work.run;
   const bool is_all = is_validation(run.kind());
   if (is_all) batcher_.finish(run, now);
-  for (Lane& lane : work.lanes) ledger_.settle_check(std::move(lane), now);
+  for (std::size_t i = 0; i < work.jobs.size(); ++i)
+    ledger_.settle_check(work.jobs[i], std::move(work.operations[i]), now);
   if (is_all) return nullptr;
   batcher_.top_up(run, now);
   ledger_.settle_refusals(now);
@@ -173,25 +175,27 @@ std::unique_ptr<Work> Dispatcher::after_slice(std::unique_ptr<Work> work, Time n
 void Dispatcher::after_action(Work& work, Time now) {
   SuiteStats& counts = stats_.by_suite[work.suite->index()];
   PathStats& path = work.path == Path::batched ? counts.batched : counts.single;
-  path.actions += work.lanes.size();
-  path.service_time.observe(work.time_spent.count());
-  if (work.path == Path::batched) stats_.lanes.observe(static_cast<double>(work.lanes.size()));
+  path.actions += work.actions;
+  const std::size_t runs = work.path == Path::batched ? 1 : work.actions;
+  for (std::size_t i = 0; i < runs; ++i) path.service_time.observe((work.time_spent / runs).count());
+  if (work.path == Path::batched) stats_.lanes.observe(static_cast<double>(work.actions));
 
   if (work.run != nullptr) batcher_.finish(*work.run, now);
   KeyPool& pool = pools_[work.suite->index()];
-  for (Lane& lane : work.lanes) {
-    if (lane.job) {
-      ledger_.settle_action(std::move(lane), now);
+  for (std::size_t i = 0; i < work.operations.size(); ++i) {
+    Operation& done = work.operations[i];
+    if (i < work.jobs.size()) {
+      ledger_.settle_action(work.jobs[i], std::move(done), now);
     } else {
       pool.release(1);
-      pool.put({*std::move(lane.key), publish(lane.result), work.begun});
+      pool.put({*std::move(done.key), std::move(done.public_key), work.begun});
     }
   }
 }
 
 void Dispatcher::discard(Work& work) {
   if (work.run != nullptr) batcher_.abandon(*work.run);
-  pools_[work.suite->index()].release(std::ranges::count_if(work.lanes, [](const Lane& lane) { return !lane.job; }));
+  pools_[work.suite->index()].release(work.operations.size() - work.jobs.size());
 }
 
 /// Lets go of all that has outlived its use.

@@ -3,6 +3,7 @@
 
 #include "daemon/service/ledger.h"
 #include "daemon/service/service.h"
+#include "daemon/service/work.h"
 
 namespace csidh::service {
 
@@ -13,7 +14,7 @@ class Dispatcher {
   static Result<std::unique_ptr<Dispatcher>> create(const Settings& settings,
                                                     const std::vector<batcher::Estimate>& estimates, Time now);
 
-  void submit(const Caller& caller, const Request& request, Result<Order> order, Time now);
+  void submit(const Caller& caller, const Request& request, Result<Items> items, Time now);
   void cancel(RequestId id, Time now);
   std::vector<Reply> take_replies(Time now);
 

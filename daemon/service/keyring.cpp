@@ -16,7 +16,7 @@ Result<Keyring> Keyring::create(const std::vector<HeldKey>& keys, std::span<cons
   for (const HeldKey& held : keys) {
     const Suite& suite = held.key.suite();
     const auto mistake = [&](const std::string& what) {
-      return Error{Code::invalid_argument, "", "the key " + in_quotes(held.name) + " " + what};
+      return Error{Code::invalid_argument, "the key " + in_quotes(held.name) + " " + what};
     };
     if (held.name.empty()) return mistake("needs a name");
     if (keyring.entries_.contains(held.name)) return mistake("is given twice");
@@ -45,12 +45,11 @@ bool Keyring::Entry::allows(const Caller& caller) const {
 
 Result<std::shared_ptr<LockedKey>> Keyring::find(std::string_view name, const Caller& caller) const {
   const auto found = entries_.find(name);
-  if (found == entries_.end()) return Error{Code::not_found, "UNKNOWN_KEY", "no key is named " + in_quotes(name)};
+  if (found == entries_.end()) return Error{Reason::unknown_key, "no key is named " + in_quotes(name)};
   if (found->second.allows(caller)) return found->second.key;
-  return Error{Code::permission_denied, "KEY_FORBIDDEN",
-               caller.channel == Caller::Channel::plain_tcp
-                   ? "no held key can be used over plain TCP"
-                   : "this caller is not among those allowed to use the key " + in_quotes(name)};
+  return Error{Reason::key_forbidden, caller.channel == Caller::Channel::plain_tcp
+                                          ? "no held key can be used over plain TCP"
+                                          : "this caller is not among those allowed to use the key " + in_quotes(name)};
 }
 
 }  // namespace csidh::service

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "daemon/groupaction/exchange.h"
 #include "daemon/service/responses.h"
 
 namespace csidh::service {
@@ -14,13 +13,13 @@ constexpr std::size_t kFullConnections = 4;
 Error error_of(batcher::Refusal why) {
   switch (why) {
     case batcher::Refusal::queue_full:
-      return {Code::resource_exhausted, "QUEUE_FULL", "the queue is full, and this caller has its share of it"};
+      return {Reason::queue_full, "the queue is full, and this caller has its share of it"};
     case batcher::Refusal::too_late:
-      return {Code::resource_exhausted, "WOULD_MISS_DEADLINE", "the daemon is too busy to answer before the deadline"};
+      return {Reason::would_miss_deadline, "the daemon is too busy to answer before the deadline"};
     case batcher::Refusal::expired:
       break;
   }
-  return {Code::deadline_exceeded, "DEADLINE_PASSED", "the deadline passed before the answer was ready"};
+  return {Reason::deadline_passed, "the deadline passed before the answer was ready"};
 }
 
 batcher::Owner owner_of(const Caller& caller) {
@@ -29,9 +28,9 @@ batcher::Owner owner_of(const Caller& caller) {
   return {"anonymous", caller.connection};
 }
 
-const Suite* common_suite(const Order& order) {
+const Suite* common_suite(const Items& items) {
   const auto differs = [](const Item& a, const Item& b) { return a.suite != b.suite; };
-  return order.empty() || std::ranges::adjacent_find(order, differs) != order.end() ? nullptr : order.front().suite;
+  return items.empty() || std::ranges::adjacent_find(items, differs) != items.end() ? nullptr : items.front().suite;
 }
 
 }  // namespace
@@ -62,49 +61,42 @@ void Ledger::count_held_items(const Open& request, std::ptrdiff_t change) {
   update(batch_items_by_client_, request.owner.client);
 }
 
-std::vector<Ledger::Goal> Ledger::plan(Open& request, Item& item, Time now) {
-  if (item.error) return {};
-  if (request.call == Call::validate) return {Goal::verdict};
+void Ledger::supply_key(Open& request, Item& item, Time now) {
   if (item.held) item.public_key = item.held->public_key;
-  if (request.call == Call::encapsulate) {
-    if (auto pooled = pools_[item.suite->index()].take(now)) {
-      item.key = std::move(pooled->key);
-      item.public_key = std::move(pooled->public_key);
-      request.pooled_key_made = pooled->made;
-    }
+  if (request.call != Call::encapsulate) return;
+  if (auto pooled = pools_[item.suite->index()].take(now)) {
+    item.key = std::move(pooled->key);
+    item.public_key = std::move(pooled->public_key);
+    request.pooled_key_made = pooled->made;
   }
-  std::vector<Goal> goals;
-  if (!item.peer.empty()) goals.push_back(Goal::shared_curve);
-  const bool derives = request.call == Call::derive || request.call == Call::derive_batch;
-  if (!derives && item.public_key.empty()) goals.push_back(Goal::public_key);
-  return goals;
 }
 
-void Ledger::open(const Caller& caller, const Request& request, Order order, Time now) {
+void Ledger::open(const Caller& caller, const Request& request, Items items, Time now) {
   batcher::Owner owner = owner_of(caller);
-  if (request.call == Call::derive_batch && holds_too_much(owner, order.size())) {
-    return record(request.id, request.call, common_suite(order), error_of(batcher::Refusal::queue_full), {});
+  if (request.call == Call::derive_batch && holds_too_much(owner, items.size())) {
+    return record(request.id, request.call, common_suite(items), error_of(batcher::Refusal::queue_full), {});
   }
   const auto [place, is_new] = open_.emplace(
-      request.id, Open{request.id, request.call, std::move(owner), now, request.deadline, std::move(order)});
+      request.id, Open{request.id, request.call, std::move(owner), now, request.deadline, std::move(items)});
   INVARIANT(is_new);
   Open& entry = place->second;
-  entry.jobs.resize(entry.order.size());
-  count_held_items(entry, std::ssize(entry.order));
+  count_held_items(entry, std::ssize(entry.items));
   if (entry.deadline) {
     if (*entry.deadline <= now) return close(entry, error_of(batcher::Refusal::expired), now);
     deadlines_.emplace(*entry.deadline, entry.id);
   }
 
-  for (std::size_t index = 0; index < entry.order.size(); ++index) {
-    Item& item = entry.order[index];
-    const std::vector<Goal> goals = plan(entry, item, now);
-    if (goals.empty()) continue;
-    const auto kind = entry.call == Call::validate ? validation_kind(*item.suite->field) : action_kind(*item.suite);
-    JobId id = batcher_.submit(entry.owner, {kind, entry.deadline, goals.size()}, now);
-    entry.jobs[index] = {id, goals.size()};
-    entry.jobs_left += goals.size();
-    for (const Goal goal : goals) jobs_.emplace(id++, Job{&entry, index, goal});
+  for (std::size_t index = 0; index < entry.items.size(); ++index) {
+    Item& item = entry.items[index];
+    if (item.error) continue;
+    supply_key(entry, item, now);
+    const bool validates = entry.call == Call::validate;
+    const std::size_t lanes = validates ? 1 : item.actions();
+    if (lanes == 0) continue;
+    const auto kind = validates ? validation_kind(*item.suite->field) : action_kind(*item.suite);
+    entry.jobs.push_back(batcher_.submit(entry.owner, {kind, entry.deadline, lanes}, now));
+    jobs_.emplace(entry.jobs.back(), Job{&entry, index});
+    ++entry.jobs_left;
   }
   close_if_done(entry, now);
   settle_refusals(now);
@@ -116,7 +108,7 @@ void Ledger::answer_at_once(const Request& request, Result<SecretBytes> message)
 
 void Ledger::cancel(RequestId id, Time now) {
   const auto found = open_.find(id);
-  if (found != open_.end()) close(found->second, Error{Code::cancelled, "CANCELLED", "the caller has gone"}, now);
+  if (found != open_.end()) close(found->second, Error{Reason::cancelled, "the caller has gone"}, now);
 }
 
 void Ledger::expire(Time now) {
@@ -136,55 +128,38 @@ void Ledger::settle_refusals(Time now) {
 
 const Suite& Ledger::suite_of(JobId job) const { return *jobs_.at(job).item().suite; }
 
-std::vector<Lane> Ledger::checks_for(std::span<const JobId> jobs) const {
-  std::vector<Lane> lanes;
-  for (const JobId id : jobs) {
-    const Job& job = jobs_.at(id);
-    const Item& item = job.item();
-    if (std::ranges::any_of(lanes, [&](const Lane& lane) { return &jobs_.at(*lane.job).item() == &item; })) continue;
-    Lane lane{.job = id,
-              .peer = item.curve ? Bytes() : item.peer,
-              .draws_key = job.goal != Goal::verdict && !item.key && !item.held};
-    if (!lane.peer.empty() || lane.draws_key) lanes.push_back(std::move(lane));
-  }
-  return lanes;
+bool Ledger::needs_check(JobId job) const {
+  const Item& item = jobs_.at(job).item();
+  return item.lacks_verdict() || item.lacks_key();
 }
 
-void Ledger::settle_check(Lane lane, Time now) {
-  const auto found = jobs_.find(*lane.job);
+void Ledger::settle_check(JobId id, Operation checked, Time now) {
+  const auto found = jobs_.find(id);
   if (found == jobs_.end()) return;
-  if (lane.refusal) return fail(*lane.job, *lane.refusal, now);
-
-  // Two workers may have checked the item's two jobs at once. Both must then use the key that came first.
-  const Job& job = found->second;
-  Item& item = job.item();
-  if (!item.key) item.key = std::move(lane.key);
-  if (!item.curve) item.curve = std::move(lane.curve);
-  if (job.request->call == Call::encapsulate) pools_[item.suite->index()].note_demand(now);
-  if (job.goal == Goal::verdict) finish_job(*lane.job, now);
+  if (checked.error) return fail(id, *checked.error, now);
+  Operation& item = found->second.item();
+  item = std::move(checked);
+  if (item.kind == Item::Kind::encapsulate) pools_[item.suite->index()].note_demand(now);
+  if (item.kind == Item::Kind::validate) finish_job(id, now);
 }
 
-Lane Ledger::start(JobId id, Time now) {
+Operation Ledger::start(JobId id, Time now) {
   const Job& job = jobs_.at(id);
-  const Item& item = job.item();
   job.request->key_used = true;
   stats_.queue_wait.observe(Seconds(now - job.request->arrived).count());
-  return {.job = id,
-          .key = item.held ? item.held->unlock() : *item.key,
-          .curve = job.goal == Goal::shared_curve ? *item.curve : ValidCurve::base(*item.suite->field)};
+  Operation operation = job.item();
+  if (job.item().held) operation.key = job.item().held->unlock();
+  return operation;
 }
 
-void Ledger::settle_action(Lane lane, Time now) {
-  const auto found = jobs_.find(*lane.job);
+void Ledger::settle_action(JobId id, Operation done, Time now) {
+  const auto found = jobs_.find(id);
   if (found == jobs_.end()) return;
   Item& item = found->second.item();
-  if (found->second.goal == Goal::shared_curve) {
-    item.shared_curve = std::move(lane.result);
-  } else {
-    item.public_key = publish(lane.result);
-    if (item.held) item.held->public_key = item.public_key;
-  }
-  finish_job(*lane.job, now);
+  item.public_key = std::move(done.public_key);
+  item.secret = std::move(done.secret);
+  if (item.held && !item.public_key.empty()) item.held->public_key = item.public_key;
+  finish_job(id, now);
 }
 
 void Ledger::finish_job(JobId id, Time now) {
@@ -196,43 +171,36 @@ void Ledger::finish_job(JobId id, Time now) {
 void Ledger::fail(JobId id, const Error& error, Time now) {
   const auto found = jobs_.find(id);
   if (found == jobs_.end()) return;
-  const Job job = found->second;
-  job.item().error = error;
-  withdraw_jobs(*job.request, job.index);
-  close_if_done(*job.request, now);
-}
-
-void Ledger::withdraw_jobs(Open& request, std::size_t index) {
-  const auto [first, count] = request.jobs[index];
-  for (JobId id = first; id < first + count; ++id) {
-    request.jobs_left -= jobs_.erase(id);
-    batcher_.remove(id);
-  }
+  found->second.item().error = error;
+  batcher_.remove(id);
+  finish_job(id, now);
 }
 
 void Ledger::close_if_done(Open& request, Time now) {
   if (request.jobs_left > 0) return;
   if (request.call == Call::derive_batch) {
-    for (const Item& item : request.order) {
+    for (const Item& item : request.items) {
       if (item.error) ++stats_.refusals[item.error->reason];
     }
   }
-  close(request, respond(request.call, request.order), now);
+  close(request, respond(request.call, request.items), now);
 }
 
 void Ledger::close(Open& request, Result<SecretBytes> message, Time now) {
-  for (std::size_t index = 0; index < request.order.size(); ++index) withdraw_jobs(request, index);
+  for (const JobId job : request.jobs) {
+    if (jobs_.erase(job) > 0) batcher_.remove(job);
+  }
   if (request.deadline) deadlines_.erase({*request.deadline, request.id});
-  count_held_items(request, -std::ssize(request.order));
+  count_held_items(request, -std::ssize(request.items));
 
-  const Suite* suite = common_suite(request.order);
+  const Suite* suite = common_suite(request.items);
   if (request.call == Call::encapsulate && message) {
     SuiteStats& counts = stats_.by_suite[suite->index()];
     ++(request.pooled_key_made ? counts.pool_hits : counts.pool_misses);
   }
   // This key has met no peer and nobody has seen it. If it were lost, bad requests could drain the pool for nothing.
   if (request.pooled_key_made && !request.key_used) {
-    Item& item = request.order.front();
+    Item& item = request.items.front();
     pools_[suite->index()].put({*std::move(item.key), std::move(item.public_key), *request.pooled_key_made});
   }
   const RequestId id = request.id;

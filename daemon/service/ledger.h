@@ -1,12 +1,12 @@
-// The requests that await their reply. It splits each into jobs, and answers each exactly once.
+// The requests that await their reply. It makes a job of each item, and answers each exactly once.
 #pragma once
 
 #include <set>
 
+#include "daemon/batcher/batcher.h"
+#include "daemon/service/items.h"
 #include "daemon/service/key_pool.h"
-#include "daemon/service/order.h"
 #include "daemon/service/stats.h"
-#include "daemon/service/work.h"
 
 namespace csidh::service {
 
@@ -22,7 +22,7 @@ class Ledger {
   /// `pools` has one for each of suites().
   Ledger(batcher::Batcher& batcher, std::vector<KeyPool>& pools, Stats& stats, std::size_t queue_limit);
 
-  void open(const Caller& caller, const Request& request, Order order, Time now);
+  void open(const Caller& caller, const Request& request, Items items, Time now);
 
   /// For a request that needs no jobs.
   void answer_at_once(const Request& request, Result<SecretBytes> message);
@@ -36,15 +36,16 @@ class Ledger {
 
   [[nodiscard]] const Suite& suite_of(JobId job) const;
 
-  /// The checks that must pass before these jobs can start. Two jobs of one item share a lane.
-  [[nodiscard]] std::vector<Lane> checks_for(std::span<const JobId> jobs) const;
+  /// Whether the job must pass a check before it can start.
+  [[nodiscard]] bool needs_check(JobId job) const;
 
-  /// Needs a job that has been checked.
-  Lane start(JobId id, Time now);
+  // Each gives a copy for a worker.
+  [[nodiscard]] Operation to_check(JobId job) const { return jobs_.at(job).item(); }
+  Operation start(JobId id, Time now);
 
   // These do nothing if the job's request has been answered meanwhile.
-  void settle_check(Lane lane, Time now);
-  void settle_action(Lane lane, Time now);
+  void settle_check(JobId id, Operation checked, Time now);
+  void settle_action(JobId id, Operation done, Time now);
   void fail(JobId id, const Error& error, Time now);
 
   std::vector<Reply> take_replies();
@@ -52,21 +53,14 @@ class Ledger {
   [[nodiscard]] bool empty() const { return open_.empty() && replies_.empty(); }
 
  private:
-  enum class Goal { verdict, public_key, shared_curve };
-
-  struct JobRange {
-    JobId first = 0;
-    std::size_t count = 0;
-  };
-
   struct Open {
     RequestId id;
     Call call;
     batcher::Owner owner;
     Time arrived;
     std::optional<Time> deadline;
-    Order order;
-    std::vector<JobRange> jobs;  ///< For each item.
+    Items items;
+    std::vector<JobId> jobs;
     std::size_t jobs_left = 0;
     std::optional<Time> pooled_key_made;  ///< If an Encapsulate has its key from the pool.
     bool key_used = false;
@@ -75,15 +69,13 @@ class Ledger {
   struct Job {
     Open* request;
     std::size_t index;
-    Goal goal;
 
-    [[nodiscard]] Item& item() const { return request->order[index]; }
+    [[nodiscard]] Item& item() const { return request->items[index]; }
   };
 
   [[nodiscard]] bool holds_too_much(const batcher::Owner& owner, std::size_t more_items) const;
   void count_held_items(const Open& request, std::ptrdiff_t change);
-  std::vector<Goal> plan(Open& request, Item& item, Time now);
-  void withdraw_jobs(Open& request, std::size_t index);
+  void supply_key(Open& request, Item& item, Time now);
   void finish_job(JobId id, Time now);
   void close_if_done(Open& request, Time now);
   void close(Open& request, Result<SecretBytes> message, Time now);

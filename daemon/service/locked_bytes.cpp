@@ -13,9 +13,9 @@ Result<LockedBytes> LockedBytes::allocate(std::size_t size) {
   if (size == 0) return LockedBytes(nullptr, 0);
   const auto failure = [&] {
     const std::string cause = std::system_category().message(errno);
-    return Error{Code::resource_exhausted, "CANNOT_LOCK_MEMORY",
-                 "cannot lock " + std::to_string(size) + " bytes of memory for private keys (" + cause +
-                     "); raise the limit with `ulimit -l` or LimitMEMLOCK="};
+    return Error{Reason::cannot_lock_memory, "cannot lock " + std::to_string(size) +
+                                                 " bytes of memory for private keys (" + cause +
+                                                 "); raise the limit with `ulimit -l` or LimitMEMLOCK="};
   };
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return failure();

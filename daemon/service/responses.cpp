@@ -1,7 +1,6 @@
 #include "daemon/service/responses.h"
 
 #include "csidh/v1/key_exchange.pb-c.h"
-#include "daemon/groupaction/exchange.h"
 #include "lib/base/version.h"
 #include "proto/message.h"
 
@@ -28,18 +27,18 @@ SecretBytes public_key(const Item& item) {
 
 SecretBytes shared_curve(const Item& item) {
   Csidh__V1__DeriveResponse response = CSIDH__V1__DERIVE_RESPONSE__INIT;
-  response.shared_curve = borrow(item.shared_curve);
+  response.shared_curve = borrow(item.secret);
   return proto::pack(response.base);
 }
 
-SecretBytes shared_curves(const Order& order) {
+SecretBytes shared_curves(const Items& items) {
   struct Entry {
     Csidh__V1__DeriveResult result;
     Csidh__V1__Error error = CSIDH__V1__ERROR__INIT;
   };
-  std::vector<Entry> entries(order.size());
+  std::vector<Entry> entries(items.size());
   std::vector<Csidh__V1__DeriveResult*> results;
-  for (const Item& item : order) {
+  for (const Item& item : items) {
     auto& [result, error] = entries[results.size()];
     csidh__v1__derive_result__init(&result);
     if (item.error) {
@@ -50,7 +49,7 @@ SecretBytes shared_curves(const Order& order) {
       result.error = &error;
     } else {
       result.result_case = CSIDH__V1__DERIVE_RESULT__RESULT_SHARED_CURVE;
-      result.shared_curve = borrow(item.shared_curve);
+      result.shared_curve = borrow(item.secret);
     }
     results.push_back(&result);
   }
@@ -62,7 +61,7 @@ SecretBytes shared_curves(const Order& order) {
 
 SecretBytes verdict(const Item& item) {
   Csidh__V1__ValidateResponse response = CSIDH__V1__VALIDATE_RESPONSE__INIT;
-  response.valid = item.curve.has_value();
+  response.valid = item.valid_peer.has_value();
   if (item.error) {
     response.reason = borrow(item.error->reason);
     response.message = borrow(item.error->message);
@@ -70,20 +69,16 @@ SecretBytes verdict(const Item& item) {
   return proto::pack(response.base);
 }
 
-Result<SecretBytes> encapsulation(const Item& item) {
-  const auto secret = kem_secret(item.shared_curve, item.public_key, item.peer);
-  if (!secret) return secret.error();
+SecretBytes encapsulation(const Item& item) {
   Csidh__V1__EncapsulateResponse response = CSIDH__V1__ENCAPSULATE_RESPONSE__INIT;
   response.ciphertext = borrow(item.public_key);
-  response.shared_secret = borrow(*secret);
+  response.shared_secret = borrow(item.secret);
   return proto::pack(response.base);
 }
 
-Result<SecretBytes> decapsulation(const Item& item) {
-  const auto secret = kem_secret(item.shared_curve, item.peer, item.public_key);
-  if (!secret) return secret.error();
+SecretBytes decapsulation(const Item& item) {
   Csidh__V1__DecapsulateResponse response = CSIDH__V1__DECAPSULATE_RESPONSE__INIT;
-  response.shared_secret = borrow(*secret);
+  response.shared_secret = borrow(item.secret);
   return proto::pack(response.base);
 }
 
@@ -94,9 +89,9 @@ bool is_verdict(Call call, const Item& item) {
 
 }  // namespace
 
-Result<SecretBytes> respond(Call call, const Order& order) try {
-  if (call == Call::derive_batch) return shared_curves(order);
-  const Item& item = order.front();
+Result<SecretBytes> respond(Call call, const Items& items) try {
+  if (call == Call::derive_batch) return shared_curves(items);
+  const Item& item = items.front();
   if (item.error && !is_verdict(call, item)) return *item.error;
   if (call == Call::generate_key_pair) return key_pair(item);
   if (call == Call::get_public_key) return public_key(item);

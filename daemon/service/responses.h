@@ -1,14 +1,14 @@
 // Turns finished work into serialised responses.
 #pragma once
 
-#include "daemon/service/order.h"
+#include "daemon/service/items.h"
 #include "daemon/service/service.h"
 #include "daemon/service/stats.h"
 
 namespace csidh::service {
 
 /// For any call but GetStatus. Needs each item to have its results or an error.
-Result<SecretBytes> respond(Call call, const Order& order);
+Result<SecretBytes> respond(Call call, const Items& items);
 
 SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapshot);
 

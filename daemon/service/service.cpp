@@ -10,12 +10,11 @@
 
 #include "daemon/service/cores.h"
 #include "daemon/service/dispatcher.h"
-#include "daemon/service/metrics.h"
-#include "daemon/service/metrics_listener.h"
 #include "daemon/service/or_abort.h"
 #include "daemon/service/self_test.h"
-#include "daemon/service/thread.h"
 #include "lib/base/cpu.h"
+#include "lib/base/thread.h"
+#include "lib/net/descriptor.h"
 
 namespace csidh::service {
 namespace {
@@ -26,10 +25,10 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kOwnStackBytes = 128 * 1024;
 constexpr std::size_t kWorkerStackBytes = kEngineStackBytes + kOwnStackBytes;
 
-/// Stack that hashing a KEM secret and packing a reply may have left secrets in.
+/// Stack that packing a reply may have left secrets in.
 constexpr std::size_t kReplyStackBytes = 16 * 1024;
 
-/// A worker reports back this often, so that turns and deadlines are kept.
+/// A worker reports back this often, so that shares and deadlines are kept.
 constexpr std::chrono::milliseconds kSlice(5);
 
 /// Running out of memory while reading, computing or packing fails that request. In the dispatcher's own books it
@@ -40,7 +39,6 @@ class ThreadedService final : public Service {
       : settings_(std::move(settings)), engine_(engine), dispatcher_(std::move(dispatcher)) {}
 
   ~ThreadedService() override {
-    listener_.reset();
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
@@ -62,8 +60,8 @@ class ThreadedService final : public Service {
   }
 
   void submit(const Caller& caller, const Request& request) noexcept override {
-    auto order = read_order(request.call, request.message, caller, keyring_, settings_.suites);
-    tell_dispatcher([&](Time now) { dispatcher_->submit(caller, request, std::move(order), now); });
+    auto items = read_items(request.call, request.message, caller, keyring_, settings_.suites);
+    tell_dispatcher([&](Time now) { dispatcher_->submit(caller, request, std::move(items), now); });
   }
 
   void cancel(RequestId id) noexcept override {
@@ -98,12 +96,9 @@ class ThreadedService final : public Service {
     return Ok{};
   }
 
-  Result<std::uint16_t> serve_metrics(const std::string& host, std::uint16_t port) override {
-    auto listener = MetricsListener::start(
-        host, port, {[this] { return render_metrics(settings_, snapshot(), counters_); }, [this] { return ready(); }});
-    if (!listener) return listener.error();
-    listener_ = *std::move(listener);
-    return listener_->port();
+  [[nodiscard]] Snapshot snapshot() const override {
+    const std::lock_guard lock(mutex_);
+    return dispatcher_->snapshot(Clock::now());
   }
 
   void fail_readiness() override {
@@ -135,11 +130,6 @@ class ThreadedService final : public Service {
     std::atomic<Time> slice_begun = Time::max();  ///< The maximum while it is idle.
     std::unique_ptr<Thread> thread;
   };
-
-  [[nodiscard]] Snapshot snapshot() const {
-    const std::lock_guard lock(mutex_);
-    return dispatcher_->snapshot(Clock::now());
-  }
 
   void tell_dispatcher(const auto& change) {
     std::unique_lock lock(mutex_);
@@ -212,7 +202,6 @@ class ThreadedService final : public Service {
   std::condition_variable work_waits_;
   std::atomic<std::uint64_t> news_ = 0;  ///< Rises when a refill should give way after its current step.
   std::deque<Worker> workers_;
-  std::unique_ptr<MetricsListener> listener_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "daemon/groupaction/engine.h"
 #include "daemon/service/handler.h"
 #include "daemon/service/held_key.h"
+#include "daemon/service/stats.h"
 #include "daemon/service/transport_counters.h"
 
 namespace csidh::service {
@@ -29,9 +30,8 @@ class Service : public Handler {
   /// changes nothing, if a name is empty or repeated, a key's suite is not served or memory cannot be locked.
   virtual Status hold_keys(const std::vector<HeldKey>& keys) = 0;
 
-  /// Serves /metrics, /healthz, /readyz and the dashboard until the service is destroyed. Gives the port, which
-  /// the system chooses if `port` is 0.
-  virtual Result<std::uint16_t> serve_metrics(const std::string& host, std::uint16_t port) = 0;
+  /// The figures for the metrics. This, `ready`, `settings` and `transport_counters` are safe from any thread.
+  [[nodiscard]] virtual Snapshot snapshot() const = 0;
 
   /// The first stage of shutdown: `ready` and /readyz fail, and requests are still served.
   virtual void fail_readiness() = 0;

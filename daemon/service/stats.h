@@ -53,7 +53,7 @@ struct SuiteStats {
 struct Stats {
   /// The suite is null for a request that has none, an unknown one or several.
   std::map<std::pair<Call, const Suite*>, CallStats> calls;
-  std::map<std::string, std::uint64_t> refusals;  ///< By reason, which is always our own word.
+  std::map<Reason, std::uint64_t> refusals;
   std::vector<SuiteStats> by_suite = std::vector<SuiteStats>(suites().size());  ///< In the order of suites().
   Histogram<kLaneBuckets> lanes;
   Histogram<kTimeBuckets> queue_wait;

@@ -4,27 +4,14 @@
 #include <functional>
 
 #include "daemon/batcher/batcher.h"
-#include "daemon/groupaction/engine.h"
+#include "daemon/groupaction/operation.h"
 
 namespace csidh::service {
-
-struct Lane {
-  std::optional<batcher::JobId> job;  ///< None for a key that the pool will get.
-  Bytes peer;                         ///< To be validated, unless empty.
-  bool draws_key = false;
-
-  // A check gives these, and an action needs them.
-  std::optional<PrivateKey> key;
-  std::optional<ValidCurve> curve;
-
-  std::optional<Error> refusal;  ///< Of `peer`.
-  SecretBytes result;
-};
 
 struct Work {
   enum class Stage {
     check,  ///< Validates peers' keys and draws fresh private keys, in one go.
-    act,    ///< One group action in each lane, a slice at a time.
+    act,    ///< The group actions, a slice at a time.
   };
 
   Stage stage;
@@ -32,12 +19,14 @@ struct Work {
   batcher::Run* run;  ///< Null while refilling the pool.
   batcher::Time begun;
   Path path = Path::single;
-  std::vector<Lane> lanes;
+  std::vector<batcher::JobId> jobs;
+  std::vector<Operation> operations;  ///< One for each job, and then key pairs for the pool.
+  std::size_t actions = 0;
 
-  std::unique_ptr<Action> action;
+  std::optional<Computation> computation;
   batcher::Seconds time_spent{};
   bool done = false;
-  std::optional<Error> failure;  ///< Of all lanes: no randomness, or no memory.
+  std::optional<Error> failure;  ///< Of all operations: no randomness, or no memory.
 };
 
 /// Works until the stage is done, or `should_pause` says so after a step.

@@ -34,10 +34,10 @@ void RequestHeaders::add(std::string_view name, std::string_view value) {
     grpc_ = grpc::is_content_type(value);
   } else if (name == ":path") {
     route_ = find_route(value);
-    if (!route_) error_ = {Code::unimplemented, "UNKNOWN_CALL", "there is no method " + in_quotes(value, 128)};
+    if (!route_) error_ = {Reason::unknown_call, "there is no method " + in_quotes(value, 128)};
   } else if (name == "grpc-timeout") {
     timeout_ = grpc::parse_timeout(value);
-    if (!timeout_) error_ = {Code::internal, "MALFORMED_HEADER", in_quotes(value) + " is not a grpc-timeout"};
+    if (!timeout_) error_ = {Reason::malformed_header, in_quotes(value) + " is not a grpc-timeout"};
   }
 }
 
@@ -48,14 +48,14 @@ std::string_view RequestHeaders::http_status() const {
 
 Result<Route> RequestHeaders::route(Time now) const {
   if (!grpc_ || !post_) {
-    return Error{Code::internal, "NOT_GRPC", "this server takes only POST requests of type application/grpc"};
+    return Error{Reason::not_grpc, "this server takes only POST requests of type application/grpc"};
   }
   if (bytes_ > kMaxHeaderBytes) {
-    return Error{Code::resource_exhausted, "HEADERS_TOO_LARGE",
+    return Error{Reason::headers_too_large,
                  "the headers are over the limit of " + std::to_string(kMaxHeaderBytes) + " bytes"};
   }
   if (error_) return *error_;
-  if (!route_) return Error{Code::unimplemented, "UNKNOWN_CALL", "the request has no path"};
+  if (!route_) return Error{Reason::unknown_call, "the request has no path"};
   Route route = *route_;
   if (timeout_) route.deadline = now + *timeout_;
   return route;

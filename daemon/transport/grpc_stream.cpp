@@ -10,7 +10,7 @@ namespace {
 
 using grpc::header;
 
-Error success() { return {Code::ok}; }
+Error success() { return {Code::ok, ""}; }
 
 std::vector<nghttp2_nv> response_headers(std::string_view http_status) {
   return {header(":status", http_status), header("content-type", grpc::kContentType),
@@ -63,8 +63,7 @@ void GrpcStream::receive(ByteView data) {
     if (*message) accept_message(std::move(**message));
     recount();
     if (context_.buffered > kMaxStreamBufferBytes) {
-      return finish({Code::resource_exhausted, "BUFFER_FULL",
-                     "this connection has too many unfinished requests and unread replies"});
+      return finish({Reason::buffer_full, "this connection has too many unfinished requests and unread replies"});
     }
   }
 }
@@ -75,15 +74,15 @@ void GrpcStream::accept_message(SecretBytes message) {
     const Result<SecretBytes> reply = reflect(std::move(message));
     return reply ? send(*reply) : finish(reply.error());
   }
-  if (request_) return finish({Code::internal, "MALFORMED_FRAME", "this call takes one request, and got more"});
+  if (request_) return finish({Reason::malformed_frame, "this call takes one request, and got more"});
   request_ = std::move(message);
 }
 
 void GrpcStream::end_request() {
   if (state_ != State::reading && state_ != State::streaming) return;
-  if (reader_.in_message()) return finish({Code::internal, "TRUNCATED_FRAME", "the request ends inside a message"});
+  if (reader_.in_message()) return finish({Reason::truncated_frame, "the request ends inside a message"});
   if (route_.method == Method::reflection) return finish(success());
-  if (!request_) return finish({Code::internal, "MALFORMED_FRAME", "this call takes one request, and got none"});
+  if (!request_) return finish({Reason::malformed_frame, "this call takes one request, and got none"});
 
   SecretBytes request = *std::exchange(request_, std::nullopt);
   input_due_.reset();
@@ -100,7 +99,7 @@ void GrpcStream::start_health(SecretBytes request) {
   if (!known) return finish(known.error());
   const SecretBytes response = health_response(*known, context_.switchboard.ready());
   if (route_.method == Method::health_check) {
-    return *known ? answer(response) : finish({Code::not_found, "UNKNOWN_SERVICE", "there is no such service"});
+    return *known ? answer(response) : finish({Reason::unknown_service, "there is no such service"});
   }
   state_ = State::streaming;
   watching_us_ = *known;
@@ -120,7 +119,7 @@ void GrpcStream::announce_readiness() {
 void GrpcStream::drain() {
   // Nothing was done for a refused stream, so a client library tries it elsewhere by itself.
   if (state_ == State::reading) reset(NGHTTP2_REFUSED_STREAM);
-  if (state_ == State::streaming) finish({Code::unavailable, "SHUTTING_DOWN", "the daemon is shutting down"});
+  if (state_ == State::streaming) finish({Reason::shutting_down, "the daemon is shutting down"});
 }
 
 std::optional<Time> GrpcStream::due() const {
@@ -134,9 +133,9 @@ void GrpcStream::expire() {
   if (passed(output_due_)) {
     reset(NGHTTP2_CANCEL);
   } else if (passed(input_due_)) {
-    finish({Code::deadline_exceeded, "CLIENT_TIMEOUT", "the request was begun and not finished"});
+    finish({Reason::client_timeout, "the request was begun and not finished"});
   } else if (passed(due())) {
-    finish({Code::deadline_exceeded, "DEADLINE_PASSED", "the call's deadline has passed"});
+    finish({Reason::deadline_passed, "the call's deadline has passed"});
   }
 }
 

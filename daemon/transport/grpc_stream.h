@@ -67,7 +67,7 @@ class GrpcStream {
   bool watching_us_ = false;
   bool responding_ = false;
   net::ByteQueue out_;
-  Error status_;
+  Error status_{Code::internal, ""};
   std::size_t counted_ = 0;
   std::optional<Time> input_due_, output_due_;
 };

@@ -2,12 +2,12 @@
 
 #include "grpc/health/v1/health.pb-c.h"
 #include "proto/call.h"
-#include "proto/screen.h"
+#include "proto/untrusted.h"
 
 namespace csidh::transport {
 
 Result<bool> asks_about_us(SecretBytes request) {
-  const auto message = proto::unpack_screened<Grpc__Health__V1__HealthCheckRequest>(
+  const auto message = proto::unpack_untrusted<Grpc__Health__V1__HealthCheckRequest>(
       grpc__health__v1__health_check_request__descriptor, std::move(request));
   if (!message) return message.error();
   const std::string_view service = (*message)->service;

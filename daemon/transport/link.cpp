@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// One read, and so the most that a connection can ask before the others have their turn.
+/// One read, and so the most that a connection can ask before the others are served.
 constexpr std::size_t kReceiveBytes = 4 << 10;
 
 /// The buffer that waits on a quiet connection. One request at 512 bits fits.

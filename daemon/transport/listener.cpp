@@ -38,10 +38,10 @@ Status remove_stale_file(const net::SocketAddress& address) {
   const std::string path = address.address().path;
   struct stat file{};
   if (lstat(path.c_str(), &file) != 0) return Ok{};
-  if (!S_ISSOCK(file.st_mode)) return Error{Code::already_exists, "", path + " exists, and is not a socket"};
+  if (!S_ISSOCK(file.st_mode)) return Error{Code::already_exists, path + " exists, and is not a socket"};
   const net::Descriptor probe = open_socket(AF_UNIX);
   if (connect(probe.get(), address.get(), address.size) == 0 || errno == EAGAIN) {
-    return Error{Code::already_exists, "", "another daemon is already listening on " + address.address().text()};
+    return Error{Code::already_exists, "another daemon is already listening on " + address.address().text()};
   }
   if (errno != ECONNREFUSED || unlink(path.c_str()) != 0) return cannot_listen(address);
   return Ok{};
@@ -103,14 +103,14 @@ Result<Listener> Listener::inherit(net::Descriptor socket) {
   Listener listener(std::move(socket));
   if (get_option<int>(listener.socket_, SO_TYPE) != SOCK_STREAM ||
       get_option<int>(listener.socket_, SO_ACCEPTCONN) != 1) {
-    return Error{Code::failed_precondition, "", name + " is not a listening stream socket; use ListenStream="};
+    return Error{Code::failed_precondition, name + " is not a listening stream socket; use ListenStream="};
   }
   if (getsockname(listener.descriptor(), listener.address_.get(), &listener.address_.size) != 0 ||
       fcntl(listener.descriptor(), F_SETFL, O_NONBLOCK) != 0) {
     return net::system_error(name);
   }
   if (const int family = listener.address_.family(); family != AF_UNIX && family != AF_INET && family != AF_INET6) {
-    return Error{Code::failed_precondition, "", name + " is neither a unix socket nor TCP"};
+    return Error{Code::failed_precondition, name + " is neither a unix socket nor TCP"};
   }
   return listener;
 }

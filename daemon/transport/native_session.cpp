@@ -5,7 +5,7 @@
 
 #include "csidh/v1/native.pb-c.h"
 #include "lib/net/frame.h"
-#include "proto/screen.h"
+#include "proto/untrusted.h"
 
 namespace csidh::transport {
 namespace {
@@ -43,7 +43,7 @@ class NativeSession final : public Session {
       if (!*frame) break;
       frame_due_.reset();
       const auto request =
-          proto::unpack_screened<Csidh__V1__NativeRequest>(csidh__v1__native_request__descriptor, std::move(**frame));
+          proto::unpack_untrusted<Csidh__V1__NativeRequest>(csidh__v1__native_request__descriptor, std::move(**frame));
       if (!request) return fail(Drop::protocol_error, request.error());
       submit(**request, now);
     }
@@ -51,7 +51,7 @@ class NativeSession final : public Session {
   }
 
   bool end_input() override {
-    if (frame_due_) append_native_farewell(out_, {Code::internal, "TRUNCATED_FRAME", "the last frame is cut"});
+    if (frame_due_) append_native_farewell(out_, {Reason::truncated_frame, "the last frame is cut"});
     frame_due_.reset();
     frames_ = net::FrameReader();
     ending_ = true;
@@ -66,7 +66,7 @@ class NativeSession final : public Session {
 
   std::optional<Fault> expire(Time now) override {
     if (!frame_due_ || now < *frame_due_) return std::nullopt;
-    return fail(Drop::timeout, {Code::deadline_exceeded, "CLIENT_TIMEOUT", "a frame was begun and not finished"});
+    return fail(Drop::timeout, {Reason::client_timeout, "a frame was begun and not finished"});
   }
 
   void drain(Time /*now*/) override { ending_ = true; }
@@ -88,7 +88,7 @@ class NativeSession final : public Session {
     const std::optional<Call> call = call_from_number(number);
     if (!call) {
       return append_response(out_, request.id,
-                             Error{Code::unimplemented, "UNKNOWN_CALL", "there is no call " + std::to_string(number)});
+                             Error{Reason::unknown_call, "there is no call " + std::to_string(number)});
     }
     std::optional<Time> deadline;
     if (request.timeout_ms != 0) deadline = now + std::chrono::milliseconds(request.timeout_ms);

@@ -6,7 +6,7 @@
 #include "embedded/served_schema.h"
 #include "grpc/outline.pb-c.h"
 #include "grpc/reflection/v1/reflection.pb-c.h"
-#include "proto/screen.h"
+#include "proto/untrusted.h"
 
 namespace csidh::transport {
 namespace {
@@ -126,7 +126,7 @@ SecretBytes list_services(Response response) {
 
 Result<SecretBytes> reflect(SecretBytes request) {
   const auto unpacked =
-      proto::unpack_screened<Request>(grpc__reflection__v1__server_reflection_request__descriptor, std::move(request));
+      proto::unpack_untrusted<Request>(grpc__reflection__v1__server_reflection_request__descriptor, std::move(request));
   if (!unpacked) return unpacked.error();
   Request& asked = **unpacked;
   Response response = GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__INIT;
@@ -144,7 +144,7 @@ Result<SecretBytes> reflect(SecretBytes request) {
     case GRPC__REFLECTION__V1__SERVER_REFLECTION_REQUEST__MESSAGE_REQUEST_LIST_SERVICES:
       return list_services(response);
     default:
-      return Error{Code::invalid_argument, "MALFORMED_MESSAGE", "the reflection request asks for nothing"};
+      return Error{Reason::malformed_message, "the reflection request asks for nothing"};
   }
 }
 

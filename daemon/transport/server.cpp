@@ -29,7 +29,7 @@ Fault out_of_memory() { return {Drop::memory_limit, "out of memory"}; }
 
 Status check_listen_address(const net::SocketAddress& address, bool has_tls) {
   if (address.family() == AF_UNIX || address.is_loopback() || has_tls) return Ok{};
-  return Error{Code::failed_precondition, "",
+  return Error{Code::failed_precondition,
                address.address().text() +
                    " is not a loopback address, so it needs mutual TLS: set tls_cert, tls_key and tls_client_ca"};
 }
@@ -47,7 +47,7 @@ Server::~Server() {
   listeners_.clear();
   for (const auto& [id, entry] : links_) change(id, [](Link& link) { link.close(); });
   settle(Clock::now());
-  while (!links_.empty()) turn(-1, std::nullopt);
+  while (!links_.empty()) run_once(-1, std::nullopt);
 }
 
 Status Server::add(Listener listener) {
@@ -67,7 +67,7 @@ void Server::change(std::uint64_t id, Action action) {
   }
 }
 
-void Server::turn(int wake_descriptor, std::optional<Time> wake_time) {
+void Server::run_once(int wake_descriptor, std::optional<Time> wake_time) {
   const std::vector<bool> callers_wait = wait(wake_descriptor, wake_time);
   const Time now = Clock::now();
   for (const Io::Completion& completion : io_->completions()) {
@@ -126,7 +126,7 @@ void Server::accept(Listener& listener, int most, Time now) {
 
 void Server::admit(Accepted accepted, Time now) {
   if (open_ >= limits_.connections && !evict_handshake()) {
-    const Error full{Code::resource_exhausted, "TOO_MANY_CONNECTIONS",
+    const Error full{Reason::too_many_connections,
                      "the daemon has its limit of " + std::to_string(limits_.connections) + " connections"};
     if (accepted.user) {
       net::ByteQueue farewell;

@@ -32,7 +32,7 @@ class Server {
   Status add(Listener listener);
 
   /// Waits until there is work, `wake_descriptor` is readable or `wake_time` has come, and does the work.
-  void turn(int wake_descriptor, std::optional<Time> wake_time);
+  void run_once(int wake_descriptor, std::optional<Time> wake_time);
 
   /// Tells those who watch our health that Handler::ready has changed.
   void announce_readiness();

@@ -22,9 +22,7 @@ constexpr std::size_t kReadBytes = 4 << 10;
 /// For TLS 1.2, those that HTTP/2 permits.
 constexpr const char* kCiphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
 
-Error tls_error(const std::string& attempt) {
-  return {Code::failed_precondition, "", attempt + ": " + openssl_cause()};
-}
+Error tls_error(const std::string& attempt) { return {Code::failed_precondition, attempt + ": " + openssl_cause()}; }
 
 int choose_http2(SSL* /*ssl*/, const std::uint8_t** chosen, std::uint8_t* chosen_size, const std::uint8_t* offered,
                  unsigned offered_size, void* /*context*/) {
@@ -77,7 +75,7 @@ Result<TlsContext> TlsContext::load(const TlsFiles& files) {
     return tls_error("cannot read a PEM certificate from " + files.certificate);
   }
   if (X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context))) <= 0) {
-    return Error{Code::failed_precondition, "", "the certificate in " + files.certificate + " has expired"};
+    return Error{Code::failed_precondition, "the certificate in " + files.certificate + " has expired"};
   }
   if (SSL_CTX_use_PrivateKey_file(context, files.key.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context) != 1) {
@@ -88,7 +86,7 @@ Result<TlsContext> TlsContext::load(const TlsFiles& files) {
       SSL_CTX_load_verify_file(context, files.client_ca.c_str()) != 1) {
     return tls_error("cannot read PEM certificates from " + files.client_ca);
   }
-  if (failed_openssl_allocations() != failed_before) return Error{Code::resource_exhausted, "", "out of memory"};
+  if (failed_openssl_allocations() != failed_before) return Error{Code::resource_exhausted, "out of memory"};
   return loaded;
 }
 

@@ -6,7 +6,7 @@ namespace csidh {
 
 Status SystemRandom::fill(std::span<std::uint8_t> out) {
   if (RAND_priv_bytes_ex(library_, out.data(), out.size(), 0) == 1) return Ok{};
-  return Error{Code::internal, "RANDOMNESS_FAILED", "OpenSSL's random generator gave no bytes"};
+  return Error{Reason::randomness_failed, "OpenSSL's random generator gave no bytes"};
 }
 
 }  // namespace csidh

@@ -18,6 +18,15 @@ Code code_from_number(long number) {
   return number >= 0 && number < std::ssize(kCodeNames) ? static_cast<Code>(number) : Code::unknown;
 }
 
-std::string Error::text() const { return reason.empty() ? message : reason + ": " + message; }
+Error Error::received(Code status, std::string_view reason_name, std::string text) {
+  for (const ReasonRow& row : kReasons) {
+    if (row.name == reason_name) return {status, row.reason, std::move(text)};
+  }
+  return {status, std::string(reason_name) + ": " + text};
+}
+
+std::string Error::text() const {
+  return reason == Reason::none ? message : std::string(name_of(reason)) + ": " + message;
+}
 
 }  // namespace csidh

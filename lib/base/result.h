@@ -7,47 +7,30 @@
 #include <variant>
 
 #include "lib/base/invariant.h"
+#include "lib/base/reason.h"
 
 namespace csidh {
 
-/// gRPC's status codes, with their numbers.
-enum class Code {
-  ok = 0,
-  cancelled = 1,
-  unknown = 2,
-  invalid_argument = 3,
-  deadline_exceeded = 4,
-  not_found = 5,
-  already_exists = 6,
-  permission_denied = 7,
-  resource_exhausted = 8,
-  failed_precondition = 9,
-  aborted = 10,
-  out_of_range = 11,
-  unimplemented = 12,
-  internal = 13,
-  unavailable = 14,
-  data_loss = 15,
-  unauthenticated = 16,
-};
-
-/// "INVALID_ARGUMENT" and so on.
-std::string_view name_of(Code code);
-
-/// A number from the wire. One that gRPC does not define is Code::unknown.
-Code code_from_number(long number);
-
 struct Error {
-  Code code = Code::internal;
-  std::string reason;   ///< One word for programs, such as "NOT_SUPERSINGULAR". May be empty.
-  std::string message;  ///< The explanation for people. It never holds a secret.
+  Error(Reason why, std::string text) : Error(row_of(why).code, why, std::move(text)) {}
+  Error(Code status, std::string text) : Error(status, Reason::none, std::move(text)) {}
+  Error(Code status, Reason why, std::string text) : code(status), reason(why), message(std::move(text)) {}
+
+  /// As another program sent it. A reason that this release does not know stays at the front of the message.
+  static Error received(Code status, std::string_view reason_name, std::string text);
 
   /// "REASON: message", or the message alone.
   [[nodiscard]] std::string text() const;
+
+  Code code;
+  Reason reason;
+  std::string message;  ///< The explanation for people. It never holds a secret.
 };
 
 /// For a client: the server's answer makes no sense.
-inline Error bad_reply(std::string explanation) { return {Code::internal, "BAD_REPLY", std::move(explanation)}; }
+inline Error bad_reply(std::string explanation) { return {Reason::bad_reply, std::move(explanation)}; }
+
+struct Ok {};
 
 template <class T>
 class [[nodiscard]] Result {
@@ -62,6 +45,7 @@ class [[nodiscard]] Result {
   T* operator->() { return &held<0>(state_); }
   const T* operator->() const { return &held<0>(state_); }
   [[nodiscard]] const Error& error() const { return held<1>(state_); }
+  Result<Ok> status() const { return *this ? Result<Ok>(Ok{}) : error(); }
 
  private:
   template <std::size_t kIndex>
@@ -72,8 +56,6 @@ class [[nodiscard]] Result {
 
   std::variant<T, Error> state_;
 };
-
-struct Ok {};
 
 /// The result of a function that has nothing to return but success.
 using Status = Result<Ok>;

@@ -15,7 +15,7 @@ namespace {
 constexpr std::int32_t kWindowBytes = 4 << 20;
 
 Error broken(int nghttp2_error) {
-  return {Code::unavailable, "", std::string("HTTP/2 failed: ") + nghttp2_strerror(nghttp2_error)};
+  return {Code::unavailable, std::string("HTTP/2 failed: ") + nghttp2_strerror(nghttp2_error)};
 }
 
 /// What a proxy's own answer means, by gRPC's table.
@@ -58,10 +58,10 @@ Result<SecretBytes> ClientSession::Stream::outcome(std::uint32_t reset_code) {
   if (status && response) return std::move(*response);
   if (status) return bad_reply("the server reported success, but sent no whole message");
   if (!http_status.empty() && http_status != "200") {
-    return Error{code_of_http(http_status), "", "the server answered with HTTP status " + http_status};
+    return Error{code_of_http(http_status), "the server answered with HTTP status " + http_status};
   }
   if (reset_code == NGHTTP2_NO_ERROR) return bad_reply("the server sent no grpc-status");
-  return Error{code_of_reset(reset_code), "", std::string("the call was reset: ") + nghttp2_http2_strerror(reset_code)};
+  return Error{code_of_reset(reset_code), std::string("the call was reset: ") + nghttp2_http2_strerror(reset_code)};
 }
 
 struct ClientSession::Callbacks {
@@ -161,7 +161,7 @@ Status ClientSession::receive(ByteView input) {
 Status ClientSession::send(net::ByteQueue& output) {
   if (const int error = send_frames(session_.get(), output)) return broken(error);
   if (nghttp2_session_want_read(session_.get()) != 0) return Ok{};
-  return Error{Code::unavailable, "CONNECTION_CLOSED", "the HTTP/2 connection has ended"};
+  return Error{Reason::connection_closed, "the HTTP/2 connection has ended"};
 }
 
 std::vector<Outcome> ClientSession::take_outcomes() { return std::exchange(outcomes_, {}); }

@@ -26,7 +26,7 @@ class ClientSession {
   ClientSession& operator=(const ClientSession&) = delete;
 
   /// `path` is "/package.Service/Method". The server is told the timeout, but the caller enforces it.
-  /// Calls past the server's limit on streams wait for their turn.
+  /// Calls past the server's limit on streams wait for a free one.
   Result<StreamId> start(std::string_view path, ByteView message, std::chrono::nanoseconds timeout);
 
   /// The call then has no outcome.

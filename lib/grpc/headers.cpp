@@ -76,8 +76,8 @@ std::string status_message(const Error& error) { return percent_encode(error.tex
 Error error_from_status(Code code, std::string_view message) {
   const std::string text = percent_decode(message);
   const std::size_t word = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
-  if (word == 0 || word != text.find(": ") || word == text.npos) return {code, "", text};
-  return {code, text.substr(0, word), text.substr(word + 2)};
+  if (word == 0 || word != text.find(": ") || word == text.npos) return {code, text};
+  return Error::received(code, text.substr(0, word), text.substr(word + 2));
 }
 
 }  // namespace csidh::grpc

@@ -17,9 +17,9 @@ Result<std::optional<SecretBytes>> MessageReader::read(ByteView& input) {
   if (!in_message_) {
     if (input.empty()) return {std::nullopt};
     if (input.front() == kCompressed) {
-      return Error{Code::unimplemented, "COMPRESSED", "compressed messages are not supported; keys do not compress"};
+      return Error{Reason::compressed, "compressed messages are not supported; keys do not compress"};
     }
-    if (input.front() != kPlain) return Error{Code::internal, "MALFORMED_FRAME", "the bytes are not a gRPC message"};
+    if (input.front() != kPlain) return Error{Reason::malformed_frame, "the bytes are not a gRPC message"};
     input = input.subspan(1);
     in_message_ = true;
   }

@@ -19,7 +19,7 @@ constexpr std::string_view kUnixScheme = "unix:";
 constexpr std::size_t kMaxPathBytes = sizeof(sockaddr_un::sun_path) - 1;
 
 Error bad_address(std::string_view text, const std::string& problem) {
-  return {Code::invalid_argument, "BAD_ADDRESS", "the address " + in_quotes(text, 160) + " " + problem};
+  return {Reason::bad_address, "the address " + in_quotes(text, 160) + " " + problem};
 }
 
 Result<Address> parse_unix(std::string_view text) {
@@ -112,7 +112,7 @@ Result<std::vector<SocketAddress>> resolve(const Address& address) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* list = nullptr;
   if (const int error = getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &list)) {
-    return Error{Code::unavailable, "", "cannot find the host " + in_quotes(address.host) + ": " + gai_strerror(error)};
+    return Error{Code::unavailable, "cannot find the host " + in_quotes(address.host) + ": " + gai_strerror(error)};
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(list, freeaddrinfo);
   std::vector<SocketAddress> found;

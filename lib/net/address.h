@@ -12,9 +12,6 @@
 
 namespace csidh::net {
 
-/// Where the daemon listens, and its clients look, unless they are told otherwise.
-inline constexpr std::string_view kDefaultAddress = "unix:/run/csidhd/csidhd.sock";
-
 struct Address {
   std::string path;  ///< Of a unix socket. Empty for TCP.
   std::string host;  ///< A name or an IP address, without brackets.

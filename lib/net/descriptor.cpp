@@ -21,7 +21,7 @@ std::optional<std::size_t> open_descriptors() {
 }
 
 Error system_error(std::string_view attempt, int number) {
-  return {Code::unavailable, "", std::string(attempt) + ": " + std::generic_category().message(number)};
+  return {Code::unavailable, std::string(attempt) + ": " + std::generic_category().message(number)};
 }
 
 }  // namespace csidh::net

@@ -21,9 +21,8 @@ Result<std::optional<SecretBytes>> FrameReader::read(ByteView& input) {
     input = input.subspan(1);
   }
   if (length_ > max_body_bytes_) {
-    return Error{
-        Code::resource_exhausted, "MESSAGE_TOO_LARGE",
-        "a message of " + std::to_string(length_) + " bytes is over the limit of " + std::to_string(max_body_bytes_)};
+    return Error{Reason::message_too_large, "a message of " + std::to_string(length_) + " bytes is over the limit of " +
+                                                std::to_string(max_body_bytes_)};
   }
 
   const ByteView part = input.first(std::min(input.size(), length_ - body_.size()));

@@ -26,12 +26,11 @@ Result<Socket> Socket::open(const SocketAddress& address) {
   opened.connected_ = connect(opened.descriptor_.get(), address.get(), address.size) == 0;
   if (opened.connected_ || errno == EINPROGRESS) return opened;
   if (errno != EAGAIN || address.family() != AF_UNIX) return opened.failure(errno);
-  return Error{Code::unavailable, "BACKLOG_FULL",
-               "cannot connect to " + address.address().text() + ": it accepts no connections"};
+  return Error{Reason::backlog_full, "cannot connect to " + address.address().text() + ": it accepts no connections"};
 }
 
 Result<Socket> Socket::connect_to_any(std::span<const SocketAddress> candidates, std::chrono::milliseconds timeout) {
-  Error failure;
+  Error failure{Code::unavailable, "there is no address to connect to"};
   for (const SocketAddress& candidate : candidates) {
     auto socket = open(candidate);
     const Status connected = socket ? socket->await_connection(timeout) : socket.error();
@@ -59,8 +58,7 @@ Status Socket::receive(ByteQueue& input) {
   for (int reads = 0; reads < kReadsAtOnce; ++reads) {
     const ssize_t count = recv(descriptor_.get(), buffer.data(), buffer.size(), 0);
     if (count < 0) return would_block() ? Status(Ok{}) : failure(errno);
-    if (count == 0)
-      return Error{Code::unavailable, "CONNECTION_CLOSED", peer_.address().text() + " closed the connection"};
+    if (count == 0) return Error{Reason::connection_closed, peer_.address().text() + " closed the connection"};
     input.append({buffer.data(), static_cast<std::size_t>(count)});
   }
   return Ok{};

@@ -55,7 +55,7 @@ TEST_CASE("a generator that OpenSSL cannot start is an error") {
   Bytes bytes(32);
   const Status filled = SystemRandom(library).fill(bytes);
   REQUIRE_FALSE(filled);
-  CHECK(filled.error().reason == "RANDOMNESS_FAILED");
+  CHECK(filled.error().reason == Reason::randomness_failed);
   OSSL_PROVIDER_unload(nothing);
   OSSL_LIB_CTX_free(library);
 

@@ -38,7 +38,7 @@ struct Desk : Batcher {
 
   void complete(Run& run, Time now) {
     const Seconds cost = costs().of(run.kind(), run.lanes());
-    charge(run, {cost, cost});
+    charge(run, {cost, cost}, now);
     finish(run, now);
   }
 
@@ -105,7 +105,7 @@ TEST_CASE("a run that loses jobs before it starts is measured at its new width")
   CHECK(run.lanes() == 4);
 }
 
-TEST_CASE("a batch takes one kind, from every client in turn") {
+TEST_CASE("a batch takes one kind, from every client alike") {
   Desk desk;
   const auto many = desk.add(alice, 100);
   desk.add(bob, 100, kAlike);
@@ -133,16 +133,21 @@ TEST_CASE("a boarding run replaces bad jobs, and falls back to the single path i
 }
 
 TEST_CASE("a stream of bad jobs cannot keep a good one from starting") {
+  // Another client's get one check. Among its own client's there may be more good ones, so they get half a batch's
+  // time.
+  const auto [sender, each_check, most_checks] =
+      GENERATE(table<Owner, Seconds, int>({{bob, 1ms, 1}, {alice, 20ms, 4}, {alice, 1ms, 32}}));
   Desk desk;
   const JobId good = desk.add(alice, 1).front();
-  desk.add(bob, 1000);
+  desk.add(sender, 1000);
   Run& run = *desk.next(t0);
   int checks = 0;
   for (; run.jobs().size() > 1; ++checks) {
+    desk.charge(run, {each_check, each_check}, t0);
     while (run.jobs().size() > 1) desk.remove(run.jobs().back());
     desk.top_up(run, t0);
   }
-  CHECK(checks == 4);
+  CHECK(checks == most_checks);
   CHECK(run.jobs() == std::vector{good});
 }
 
@@ -181,15 +186,33 @@ TEST_CASE("many connections give a client no more of the queue") {
   CHECK(std::ranges::max(refused) < bobs.front());
 }
 
-TEST_CASE("a pair of jobs is admitted or refused as one, and fits any empty queue") {
-  Desk desk(1, GENERATE(1, 3));
-  desk.submit(alice, {.kind = kShort, .count = 2}, t0);
-  CHECK(desk.take_refused().empty());
-  const JobId second = desk.submit(alice, {.kind = kShort, .count = 2}, t0);
-  CHECK(desk.refused_for(Refusal::queue_full) == std::vector{second, second + 1});
+TEST_CASE("many connections give a kind no more of its client's queue") {
+  Desk desk(1, 100);
+  for (std::uint64_t connection = 10; connection < 110; ++connection) desk.add({"alice", connection}, 1, kLong);
+  const auto quick = desk.add(alice, 50);
+  CHECK(std::ranges::max(desk.refused_for(Refusal::queue_full)) < quick.front());
 }
 
-TEST_CASE("a job whose wait would outlast its deadline is refused at once, unless its turn comes sooner") {
+TEST_CASE("a job of two lanes is admitted or refused as one, and fits any empty queue") {
+  Desk desk(1, GENERATE(1, 3));
+  desk.submit(alice, {.kind = kShort, .lanes = 2}, t0);
+  CHECK(desk.take_refused().empty());
+  const JobId second = desk.submit(alice, {.kind = kShort, .lanes = 2}, t0);
+  CHECK(desk.refused_for(Refusal::queue_full) == std::vector{second});
+}
+
+TEST_CASE("a job of two lanes stays in one run") {
+  Desk desk;
+  const Kind kind = GENERATE(kShort, kNarrowing);
+  const std::size_t singles_ahead = GENERATE(0, 7);
+  desk.add(alice, singles_ahead, kind);
+  const JobId pair = desk.submit(alice, {.kind = kind, .lanes = 2}, t0);
+  const Run& run = desk.begin();
+  CHECK(aboard(run, {pair}) == (singles_ahead == 0 ? 1 : 0));
+  CHECK(run.lanes() == (singles_ahead > 0 ? 8 : kind == kNarrowing ? 2 : 1));
+}
+
+TEST_CASE("a job whose wait would outlast its deadline is refused at once, unless its claim is better") {
   Desk desk;
   desk.add(alice, 88);
   desk.begin();
@@ -273,11 +296,11 @@ TEST_CASE("a long run pauses for a short job, and goes on afterwards") {
   desk.add(alice, 16, kLong);
   Run& slow = desk.begin();
   const std::vector<JobId> slow_jobs = slow.jobs();
-  desk.charge(slow, {5ms, 5ms});
+  desk.charge(slow, {5ms, 5ms}, t0);
   CHECK(desk.preempt(slow, t0) == nullptr);
 
   const auto quick_jobs = desk.add(GENERATE(bob, alice_again, alice), 1);
-  desk.charge(slow, {5ms, 5ms});
+  desk.charge(slow, {5ms, 5ms}, t0);
   Run* quick = desk.preempt(slow, t0);
   REQUIRE(quick != nullptr);
   CHECK(quick->jobs() == quick_jobs);
@@ -294,7 +317,7 @@ TEST_CASE("a run does not pause for one of like length, or while another worker 
   desk.add(alice, 1, kind);
   Run& run = desk.begin();
   desk.add(bob, 1);
-  desk.charge(run, {5ms, 5ms});
+  desk.charge(run, {5ms, 5ms}, t0);
   CHECK(desk.preempt(run, t0) == nullptr);
 }
 
@@ -307,7 +330,7 @@ TEST_CASE("a client that cancels each job as it runs pays for it all the same") 
   REQUIRE(run.kind() == kLong);
   if (started) desk.start(run);
   desk.remove(run.jobs().front());
-  desk.charge(run, {100ms, 100ms});
+  desk.charge(run, {100ms, 100ms}, t0);
   desk.abandon(run);
   CHECK(desk.begin().jobs() == bobs);
 }

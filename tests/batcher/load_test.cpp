@@ -18,17 +18,21 @@ struct Load {
   std::size_t in_flight = 0;  ///< For a closed loop.
   double per_second = 0;      ///< For Poisson arrivals.
   std::optional<Seconds> timeout;
-  bool connection_each = false;
+  std::size_t connections = 1;  ///< It sends on each in rotation.
+  std::size_t lanes = 1;        ///< A handshake that finds the pool empty has two.
+  double bad_share = 0;         ///< Of its keys.
 
-  std::size_t sent = 0, answered = 0, refused = 0;
+  std::size_t sent = 0, answered = 0, refused = 0, late = 0;
   Seconds slowest{};
 };
+
+constexpr std::size_t kNewEachTime = SIZE_MAX;
 
 /// The batcher's first estimates are wrong by half, and each run's time scatters by 3 %.
 class Machine {
  public:
-  static constexpr Seconds kLength = 20s;
-  static constexpr double kLongFactor = 17;
+  static constexpr double kLongFactor = 17, kCheckShare = 0.02;
+  Seconds length = 20s;
 
   /// With `narrows`, there are batches of two and four lanes too.
   Machine(std::size_t workers, Seconds single, Seconds batch, bool narrows = false)
@@ -38,9 +42,9 @@ class Machine {
                   estimate(single * kLongFactor / 2, batch * kLongFactor / 2, narrows)}),
         idle_(workers) {}
 
-  /// Answers in kLength with every lane full.
+  /// Answers in length with every lane full.
   [[nodiscard]] double capacity() const {
-    return static_cast<double>(idle_ * kBatchSize) * (kLength / truth_.of(0, kBatchSize));
+    return static_cast<double>(idle_ * kBatchSize) * (length / truth_.of(0, kBatchSize));
   }
 
   void run(std::initializer_list<Load*> loads) {
@@ -48,12 +52,15 @@ class Machine {
       for (std::size_t i = 0; i < load->in_flight; ++i) after(turnaround(), [=, this] { send(*load); });
       if (load->per_second > 0) arrive(*load);
     }
-    while (!events_.empty() && events_.begin()->first < Time() + kLength) {
+    while (!events_.empty() && events_.begin()->first < Time() + length) {
       auto event = events_.extract(events_.begin());
       now_ = event.key();
       event.mapped()();
       for (Run* run = nullptr; idle_ > 0 && (run = batcher_.next(now_)) != nullptr; --idle_) work_on(*run);
-      for (const Refused& refused : batcher_.take_refused()) ++sent_.extract(refused.job).mapped().load->refused;
+      for (const auto [job, why] : batcher_.take_refused()) {
+        Load& load = *sent_.extract(job).mapped().load;
+        ++(why == Refusal::expired ? load.late : load.refused);
+      }
       if (const auto wake = batcher_.linger_ends(now_); wake && !events_.contains(*wake)) events_.emplace(*wake, [] {});
     }
   }
@@ -62,6 +69,8 @@ class Machine {
   struct Sent {
     Load* load;
     Time at;
+    bool bad;
+    bool checked = false;
   };
 
   static Estimate estimate(Seconds single, Seconds batch, bool narrows) {
@@ -82,20 +91,51 @@ class Machine {
 
   void send(Load& load) {
     ++load.sent;
-    if (load.connection_each) ++load.owner.connection;
+    const Owner owner{load.owner.client, load.owner.connection + load.sent % load.connections};
     const auto deadline = load.timeout ? std::optional(now_ + ticks(*load.timeout)) : std::nullopt;
-    sent_[batcher_.submit(load.owner, {load.kind, deadline}, now_)] = {&load, now_};
+    sent_[batcher_.submit(owner, {load.kind, deadline, load.lanes}, now_)] = {
+        &load, now_, std::bernoulli_distribution(load.bad_share)(random_)};
+  }
+
+  [[nodiscard]] Seconds cost(Kind kind, std::size_t lanes) const {
+    return truth_.of(0, lanes) * (kind == 0 ? 1 : kLongFactor);
+  }
+
+  /// Begins to validate the keys of loads that may have bad ones. False if there are none.
+  bool check(Run& run) {
+    const auto count = std::ranges::count_if(run.jobs(), [&](JobId id) {
+      return sent_.at(id).load->bad_share > 0 && !std::exchange(sent_.at(id).checked, true);
+    });
+    if (count == 0) return false;
+    const Seconds time = cost(run.kind(), count) * kCheckShare;
+    after(time, [&run, time, this] {
+      batcher_.charge(run, {time, time}, now_);
+      for (const JobId id : std::vector(run.jobs())) {
+        if (!sent_.at(id).bad) continue;
+        batcher_.remove(id);
+        Load& load = *sent_.extract(id).mapped().load;
+        if (load.in_flight > 0) after(turnaround(), [&] { send(load); });
+      }
+      batcher_.top_up(run, now_);
+      work_on(run);
+    });
+    return true;
   }
 
   void work_on(Run& run) {
     if (!run.started()) {
+      if (run.jobs().empty()) {
+        batcher_.abandon(run);
+        return after(0s, [this] { ++idle_; });
+      }
+      if (check(run)) return;
       batcher_.start(run);
-      left_[&run] = truth_.of(0, run.lanes()) * (run.kind() == 0 ? 1 : kLongFactor) *
-                    std::normal_distribution(1.0, 0.03)(random_);
+      const std::size_t repeats = run.batched() ? 1 : sent_.at(run.jobs().front()).load->lanes;
+      left_[&run] = cost(run.kind(), run.lanes()) * repeats * std::normal_distribution(1.0, 0.03)(random_);
     }
     const Seconds slice = std::min<Seconds>(left_[&run], 5ms);
     after(slice, [&run, slice, this] {
-      batcher_.charge(run, {slice, slice});
+      batcher_.charge(run, {slice, slice}, now_);
       left_[&run] -= slice;
       if (left_[&run] <= 0s) return end(run);
       Run* shorter = batcher_.preempt(run, now_);
@@ -108,7 +148,7 @@ class Machine {
       const Sent sent = sent_.extract(id).mapped();
       Load& load = *sent.load;
       load.slowest = std::max<Seconds>(load.slowest, now_ - sent.at);
-      if (!load.timeout || now_ - sent.at <= *load.timeout) ++load.answered;
+      ++(!load.timeout || now_ - sent.at <= *load.timeout ? load.answered : load.late);
       if (load.in_flight > 0) after(turnaround(), [&] { send(load); });
     }
     batcher_.finish(run, now_);
@@ -155,9 +195,9 @@ TEST_CASE(
   Machine machine(workers, batch / 3.5, batch, narrows);
   const double capacity = machine.capacity();
   Load heavy{.owner = {"alice", 100},
-             .per_second = 10 * capacity / Machine::kLength.count(),
+             .per_second = 10 * capacity / machine.length.count(),
              .timeout = 500ms,
-             .connection_each = connection_each};
+             .connections = connection_each ? kNewEachTime : 1};
   Load light{.owner = {connection_each ? "bob" : "alice", 1}, .per_second = 2, .timeout = 500ms};
   machine.run({&heavy, &light});
   CAPTURE(workers, batch.count(), connection_each, narrows);
@@ -165,6 +205,66 @@ TEST_CASE(
   // After the longest batch there is time for just one more job, so some light requests get in each other's way.
   CHECK(share(light.answered, static_cast<double>(light.sent)) > (batch < 300ms ? 0.9 : 0.8));
   CHECK(share(heavy.refused + heavy.answered, static_cast<double>(heavy.sent)) > 0.98);
+}
+
+TEST_CASE("a proxy's handshakes lose only the excess, from once to ten times capacity") {
+  const std::size_t workers = GENERATE(1, 2), connections = GENERATE(as<std::size_t>(), 8, kNewEachTime);
+  const Seconds batch = GENERATE(50ms, 250ms);
+  const double overload = GENERATE(1.1, 3.0, 10.0);
+  Machine machine(workers, batch / 3.5, batch, true);
+  const double capacity = machine.capacity() / 2;
+  Load proxy{{"proxy", 1}, 0, 0, overload * capacity / machine.length.count(), 900ms, connections, 2};
+  machine.run({&proxy});
+  CAPTURE(workers, connections, batch.count(), overload);
+  CHECK(share(proxy.answered, capacity) > 0.93);
+  CHECK(share(proxy.late, static_cast<double>(proxy.answered)) < 0.02);
+}
+
+TEST_CASE("two groups of one proxy share its time, however many connections each uses") {
+  const std::size_t workers = GENERATE(1, 2), connections = GENERATE(as<std::size_t>(), 8, kNewEachTime);
+  const Seconds batch = GENERATE(50ms, 150ms);
+  const double overload = GENERATE(0.6, 10.0);
+  Machine machine(workers, batch / 3.5, batch, true);
+  machine.length = 60s;
+  const double capacity = machine.capacity() / 2, long_capacity = capacity / Machine::kLongFactor;
+  Load quick{{"proxy", 1}, 0, 0, overload * capacity / machine.length.count(), 900ms, connections, 2};
+  Load slow{{"proxy", 1}, 1, 0, 10 * long_capacity / machine.length.count(), 9s, connections, 2};
+  machine.run({&quick, &slow});
+  CAPTURE(workers, connections, batch.count(), overload);
+  CHECK(share(quick.answered, capacity / 2) > 0.8);
+  CHECK(share(slow.answered, long_capacity / 2) > 0.8);
+}
+
+TEST_CASE("a long job that is admitted beside a busy caller meets its deadline, though it is paused") {
+  const std::size_t workers = GENERATE(1, 2);
+  const Seconds timeout = GENERATE(1s, 2s, 3s, 5s);
+  Machine machine(workers, 15ms, 50ms, true);
+  machine.length = 60s;
+  Load busy{.owner = {GENERATE("alice", "bob"), 1}, .in_flight = 32};
+  Load slow{.owner = {"alice", 2}, .kind = 1, .per_second = GENERATE(1.0, 8.0, 40.0), .timeout = timeout};
+  machine.run({&busy, &slow});
+  CAPTURE(workers, timeout.count(), busy.owner.client, slow.per_second, slow.answered);
+  CHECK(slow.answered > 30);
+  CHECK(share(slow.late, static_cast<double>(slow.answered)) < 0.03);
+}
+
+TEST_CASE("a flood of bad keys costs another client no more than half, and its own client little beyond the checks") {
+  Machine machine(1, 40ms, 160ms, GENERATE(false, true));
+  const double capacity = machine.capacity();
+  SECTION("from another client") {
+    Load honest{.owner = {"alice", 1}, .in_flight = 32};
+    Load flood{.owner = {"bob", 2},
+               .in_flight = 200,
+               .connections = GENERATE(as<std::size_t>(), 1, kNewEachTime),
+               .bad_share = 1};
+    machine.run({&honest, &flood});
+    CHECK(share(honest.answered, capacity) > 0.47);
+  }
+  SECTION("among a proxy's handshakes") {
+    Load proxy{.owner = {"proxy", 1}, .in_flight = 200, .connections = 8, .lanes = 2, .bad_share = 0.8};
+    machine.run({&proxy});
+    CHECK(share(proxy.answered, capacity / 2) > 0.75);
+  }
 }
 
 TEST_CASE("nothing is refused at half of capacity") {
@@ -178,7 +278,10 @@ TEST_CASE("nothing is refused at half of capacity") {
 TEST_CASE("clients share the processor equally, whatever their jobs cost and however many connections they open") {
   Machine machine(1, 40ms, 160ms);
   const double capacity = machine.capacity();
-  Load slow{.owner = {"alice", 100}, .kind = 1, .in_flight = 200, .connection_each = GENERATE(false, true)};
+  Load slow{.owner = {"alice", 100},
+            .kind = 1,
+            .in_flight = 200,
+            .connections = GENERATE(as<std::size_t>(), 1, kNewEachTime)};
   Load quick{.owner = {"bob", 1}, .in_flight = 16};
   machine.run({&slow, &quick});
   CHECK(share(quick.answered, capacity) > 0.45);
@@ -199,7 +302,7 @@ TEST_CASE("a short job does not wait for a long batch") {
 
 TEST_CASE("a lasting connection is not starved by a stream of new ones") {
   Machine machine(1, 40ms, 160ms);
-  Load stream{.owner = {"alice", 100}, .in_flight = 31, .connection_each = true};
+  Load stream{.owner = {"alice", 100}, .in_flight = 31, .connections = kNewEachTime};
   Load lasting{.owner = {"alice", 1}, .in_flight = 8};
   machine.run({&stream, &lasting});
   CHECK(lasting.answered >= stream.answered / 40);

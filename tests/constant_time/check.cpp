@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "daemon/groupaction/action.h"
-#include "daemon/groupaction/exchange.h"
+#include "daemon/groupaction/operation.h"
 #include "lib/fp/portable.h"
 #include "tests/support/backends.h"
 #include "tests/support/seeded_random.h"

@@ -126,7 +126,7 @@ def test_the_client_keeps_each_entry_of_a_batch_apart(call, holder):
     for i, (key, other, _) in enumerate(cases):
         entries[i] = Derivation(key, other, len(other), ctypes.addressof(curves[i]), 64)
     assert call("derive_batch", connect(call, holder.address), entries) == "BAD_ARGUMENT"
-    names = re.findall(r"CSIDH_(\w+) = \d", (ROOT / "lib/csidh/include/csidh.h").read_text())
+    names = re.findall(r"CSIDH_(\w+) = \d", (ROOT / "sdk/c/include/csidh.h").read_text())
     for entry, curve, (_, _, status) in zip(entries, curves, cases, strict=True):
         assert (names[entry.status], curve.raw) == (status, EXCHANGE.shared_curve if status == "OK" else bytes(64))
 

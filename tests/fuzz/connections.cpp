@@ -26,7 +26,7 @@ SecretBytes converse(Channel channel, std::string_view preface, ByteView input) 
   const auto answer_one = [&] {
     const service::RequestId id = handler.open.extract(handler.open.begin()).value();
     INVARIANT(switchboard.claim(id) == 1);
-    const Error refusal{Code::not_found, "UNKNOWN_KEY", "100 % absent\n"};
+    const Error refusal{Reason::unknown_key, "100 % absent\n"};
     connection.deliver({id, chance() % 3 == 0 ? refusal : Result<SecretBytes>(SecretBytes(chance() % 300))}, now);
   };
 

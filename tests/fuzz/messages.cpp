@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "daemon/service/dispatcher.h"
-#include "lib/client/envelope.h"
 #include "lib/grpc/client_session.h"
+#include "sdk/core/envelope.h"
 #include "tests/fuzz/targets.h"
 
 namespace csidh::fuzz {
@@ -35,7 +35,7 @@ const service::Keyring& keyring() {
 void check_item(const service::Item& item, const service::Caller& caller) {
   if (item.error) return;
   INVARIANT(std::ranges::count(settings().suites, item.suite) == 1);
-  INVARIANT(item.peer.empty() || item.peer.size() == item.suite->field->bytes);
+  INVARIANT(item.peer.empty() || item.peer.size() == item.suite->field->key_bytes);
   INVARIANT(!item.key || &item.key->suite() == item.suite);
   if (!item.held) return;
   INVARIANT(caller.channel != Channel::plain_tcp && item.held->suite == item.suite);
@@ -63,15 +63,15 @@ void request(ByteView input) {
   const std::size_t choice = take_choice(input);
   const auto call = static_cast<Call>(1 + choice % kCallNames.size());
   const service::Caller caller{static_cast<Channel>(choice / kCallNames.size() % 3), 1, 1000, {"friend"}};
-  auto order = service::read_order(call, input, caller, keyring(), settings().suites);
-  check_printable(order);
-  for (const service::Item& item : order ? *order : service::Order()) check_item(item, caller);
+  auto items = service::read_items(call, input, caller, keyring(), settings().suites);
+  check_printable(items);
+  for (const service::Item& item : items ? *items : service::Items()) check_item(item, caller);
 
   // With no worker, it is answered at once or at its deadline.
   const service::Time now(1h);
   const std::vector<batcher::Estimate> estimates(suites().size() + fields().size(), {10ms, {{kLanes, 30ms}}});
   const auto dispatcher = *service::Dispatcher::create(settings(), estimates, now);
-  dispatcher->submit(caller, {1, call, input, now + 1s}, std::move(order), now);
+  dispatcher->submit(caller, {1, call, input, now + 1s}, std::move(items), now);
   const std::vector<service::Reply> replies = dispatcher->take_replies(now + 1s);
   INVARIANT(replies.size() == 1 && dispatcher->ledger().empty() && !dispatcher->has_work(now));
   check_printable(replies.front().message);
@@ -79,21 +79,19 @@ void request(ByteView input) {
 
 void reply(ByteView input) {
   if (take_choice(input) % 2 == 1) return grpc_reply(input);
-  const auto envelope = client::unseal(input);
+  const auto envelope = sdk::unseal(input);
   check_printable(envelope);
   if (!envelope) return;
   check_printable(envelope->message);
   if (!envelope->message) return;
   const ByteView message = *envelope->message;
-  check_printable(client::parse_key_pair(message));
-  check_printable(client::parse_public_key(message));
-  check_printable(client::parse_shared_curve(message));
-  check_printable(client::parse_verdict(message));
-  check_printable(client::parse_encapsulated(message));
-  check_printable(client::parse_shared_secret(message));
-  check_printable(client::parse_status(message));
-  if (const auto results = client::parse_batch_results(message)) {
-    for (const auto& result : *results) check_printable(result);
+  check_printable(sdk::parse_status(message));
+  using enum Operation::Kind;
+  for (const auto kind : {generate_key_pair, get_public_key, derive, validate, encapsulate, decapsulate}) {
+    Operation first{.kind = kind, .suite = &suites().front(), .peer = Bytes(64)}, second = first;
+    check_printable(sdk::read_reply(message, std::array{&first}));
+    if (kind == derive) check_printable(sdk::read_reply(message, std::array{&first, &second}));
+    for (const Operation* each : {&first, &second}) check_printable(each->status());
   }
 }
 

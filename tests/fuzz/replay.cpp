@@ -2,8 +2,8 @@
 #include <fstream>
 #include <iostream>
 
+#include "daemon/keyfile/digits.h"
 #include "lib/base/invariant.h"
-#include "lib/keyfile/digits.h"
 #include "tests/fuzz/targets.h"
 
 int main(int argc, char** argv) {

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "daemon/config_file.h"
-#include "daemon/service/pages.h"
+#include "daemon/keyfile/key_file.h"
+#include "daemon/monitor/pages.h"
 #include "lib/grpc/headers.h"
-#include "lib/keyfile/key_file.h"
 #include "provider/settings.h"
 #include "tests/fuzz/targets.h"
 
@@ -33,7 +33,7 @@ void key_file(ByteView input) {
     INVARIANT(keyfile::parse_private_key(written)->encode() == private_key->encode());
   }
   if (public_key) {
-    INVARIANT(public_key->bytes.size() == public_key->field->bytes);
+    INVARIANT(public_key->bytes.size() == public_key->field->key_bytes);
     const SecretBytes written = keyfile::format_public_key(*public_key->field, public_key->bytes, keyfile::Format::pem);
     INVARIANT(keyfile::parse_public_key(written)->bytes == public_key->bytes);
   }
@@ -62,13 +62,13 @@ void configuration(ByteView input) {
       [&](const std::string& name) { return name == kProviderSettings[choice] ? text.c_str() : nullptr; },
       [](const std::string& /*name*/) { return nullptr; });
   INVARIANT(settings ? std::ranges::all_of(settings->daemons, &net::Address::is_unix)
-                     : settings.error().reason == "BAD_SETTING");
+                     : settings.error().reason == Reason::bad_setting);
 }
 
 void metrics_page(ByteView input) {
   const std::string_view text = text_of(input);
   const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  const std::string response = service::http_response(line, {[] { return "figures\n"; }, [] { return true; }});
+  const std::string response = monitor::http_response(line, {[] { return "figures\n"; }, [] { return true; }});
   INVARIANT(response.starts_with("HTTP/1.1 2") || response.starts_with("HTTP/1.1 4"));
 }
 

@@ -90,11 +90,10 @@ TEST_CASE("the KEM gives the oracle's secret, and both ends agree") {
     }
     const Exchange& exchange = vectors.exchanges[0];
     const PrivateKey key = *PrivateKey::parse(suite, exchange.private_key);
-    const auto secret = decapsulate(engine, key, exchange.public_key, exchange.peer_public_key, random);
+    const auto secret = derive(engine, key, exchange.peer_public_key, random, exchange.public_key);
     CHECK(to_hex(*secret) == to_hex(exchange.kem_secret));
-    const Encapsulation sent = *encapsulate(engine, suite, exchange.public_key, random);
-    CHECK(*decapsulate(engine, key, exchange.public_key, sent.ciphertext, random) == sent.shared_secret);
-    CHECK(reason_of(decapsulate(engine, key, {}, sent.ciphertext, random)) == "WRONG_LENGTH");
+    const Operation sent = *encapsulate(engine, suite, exchange.public_key, random);
+    CHECK(*derive(engine, key, sent.public_key, random, exchange.public_key) == sent.secret);
   }
 }
 

@@ -67,7 +67,7 @@ class BaseCurve {
 
   Point random_point() {
     const Point point(work);
-    Bytes bytes(work.field.bytes);
+    Bytes bytes(work.field.key_bytes);
     REQUIRE(random_.fill(bytes));
     work.load_random(point.x, bytes);
     work.fp.copy(point.z, work.scale());

@@ -1,7 +1,7 @@
 // What the engine's tests share.
 #pragma once
 
-#include "daemon/groupaction/exchange.h"
+#include "daemon/groupaction/operation.h"
 #include "tests/support/backends.h"
 #include "tests/support/catch.h"
 #include "tests/support/data.h"
@@ -13,7 +13,29 @@ inline const Suite& suite_named(std::string_view name) { return **find_suite(nam
 
 template <class T>
 std::string reason_of(const Result<T>& result) {
-  return result ? "accepted" : result.error().reason;
+  return result ? "accepted" : std::string(name_of(result.error().reason));
+}
+
+inline Result<Operation> computed(const Engine& engine, Operation operation, Random& random) {
+  if (const Status done = compute(engine, {&operation, 1}, random); !done) return done.error();
+  return operation;
+}
+
+inline Result<Bytes> public_key_of(const Engine& engine, const PrivateKey& key, Random& random) {
+  const auto done = computed(engine, {Operation::Kind::get_public_key, &key.suite(), key}, random);
+  return done ? Result(done->public_key) : done.error();
+}
+
+/// With `public_key`, it decapsulates.
+inline Result<SecretBytes> derive(const Engine& engine, const PrivateKey& key, const Bytes& peer, Random& random,
+                                  const Bytes& public_key = {}) {
+  const auto kind = public_key.empty() ? Operation::Kind::derive : Operation::Kind::decapsulate;
+  const auto done = computed(engine, {kind, &key.suite(), key, "", peer, public_key}, random);
+  return done ? Result(done->secret) : done.error();
+}
+
+inline Result<Operation> encapsulate(const Engine& engine, const Suite& suite, const Bytes& peer, Random& random) {
+  return computed(engine, {.kind = Operation::Kind::encapsulate, .suite = &suite, .peer = peer}, random);
 }
 
 /// A key, a curve, and where the action must end.

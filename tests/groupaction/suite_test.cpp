@@ -21,7 +21,7 @@ TEST_CASE("the suites are the published ones") {
     CHECK(table["group_sizes"] == sizes);
     CHECK(table["group_bounds"] == bounds);
     CHECK(table["same_parity_as_bound"] == suite.dummy_free);
-    CHECK(field["bytes"] == suite.field->bytes);
+    CHECK(field["bytes"] == suite.field->key_bytes);
     CHECK(field["primes"] == std::vector<int>(suite.field->primes.begin(), suite.field->primes.end()));
   }
 }

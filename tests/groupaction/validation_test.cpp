@@ -24,7 +24,7 @@ TEST_CASE("good and bad keys side by side get their own answers", "[backend]") {
 
 TEST_CASE("random curves are refused") {
   SeededRandom random(15);
-  std::vector<Bytes> curves(500, Bytes(fields()[0].bytes));
+  std::vector<Bytes> curves(500, Bytes(fields()[0].key_bytes));
   for (Bytes& curve : curves) {
     REQUIRE(random.fill(curve));
     curve.back() &= 0x3f;

@@ -103,9 +103,8 @@ TEST_CASE("no freed memory holds a private key, a shared curve or a KEM secret")
   wanted_secrets = {exchange.private_key, exchange.shared_curve, exchange.kem_secret};
   SeededRandom random(19);
   before_free = search_for_secrets;
-  const bool succeeded =
-      static_cast<bool>(decapsulate(*Engine::create(), *PrivateKey::parse(suite, exchange.private_key),
-                                    exchange.public_key, exchange.peer_public_key, random));
+  const bool succeeded = static_cast<bool>(derive(*Engine::create(), *PrivateKey::parse(suite, exchange.private_key),
+                                                  exchange.peer_public_key, random, exchange.public_key));
   const std::size_t found = secrets_found;
   static_cast<void>(Bytes(exchange.shared_curve));  // The control.
   before_free = nullptr;

@@ -50,15 +50,16 @@ TEST_CASE("an error keeps its code, reason and message") {
                                           literal_header("grpc-message", "SINGULAR: 100%25")))
                           .error();
   CHECK(error.code == Code::invalid_argument);
-  CHECK(error.reason == "SINGULAR");
+  CHECK(error.reason == Reason::singular);
   CHECK(error.message == "100%");
 }
 
 TEST_CASE("a reply that is not one whole message with a status is an error") {
-  CHECK(outcome_of(kAccepted + kSuccess).error().reason == "BAD_REPLY");
-  CHECK(outcome_of(kAccepted + data(kMessage.substr(0, 6)) + kSuccess).error().reason == "BAD_REPLY");
-  CHECK(outcome_of(kAccepted + data(kMessage + kMessage) + kSuccess).error().reason == "BAD_REPLY");
-  CHECK(outcome_of(kAccepted + data(kMessage) + trailers(literal_header("other", "0"))).error().reason == "BAD_REPLY");
+  CHECK(outcome_of(kAccepted + kSuccess).error().reason == Reason::bad_reply);
+  CHECK(outcome_of(kAccepted + data(kMessage.substr(0, 6)) + kSuccess).error().reason == Reason::bad_reply);
+  CHECK(outcome_of(kAccepted + data(kMessage + kMessage) + kSuccess).error().reason == Reason::bad_reply);
+  CHECK(outcome_of(kAccepted + data(kMessage) + trailers(literal_header("other", "0"))).error().reason ==
+        Reason::bad_reply);
   CHECK(outcome_of(kAccepted + data(kMessage) + trailers(literal_header("grpc-status", ""))).error().code ==
         Code::unknown);
 }

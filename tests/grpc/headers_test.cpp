@@ -47,8 +47,8 @@ TEST_CASE("Any text survives as a valid header value") {
 }
 
 TEST_CASE("An error keeps its reason through a status") {
-  const Error error = error_from_status(Code::not_found, status_message({Code::not_found, "UNKNOWN_KEY", "no: 5%"}));
-  CHECK((error.reason == "UNKNOWN_KEY" && error.message == "no: 5%"));
+  const Error error = error_from_status(Code::not_found, status_message({Reason::unknown_key, "no: 5%"}));
+  CHECK((error.reason == Reason::unknown_key && error.message == "no: 5%"));
   for (const char* text : {"", "EOF", "upstream: gone", ": x"})
     CHECK(error_from_status(Code::unknown, text).message == text);
 }

@@ -2,8 +2,8 @@
 // that depends on one. With an argument it also looks a byte up in a table, which valgrind must catch.
 #include <valgrind/memcheck.h>
 
-#include "lib/keyfile/digits.h"
-#include "lib/keyfile/key_file.h"
+#include "daemon/keyfile/digits.h"
+#include "daemon/keyfile/key_file.h"
 #include "tests/support/seeded_random.h"
 
 namespace csidh {

@@ -1,5 +1,5 @@
 // The constant-time hex and base64 against ordinary ones.
-#include "lib/keyfile/digits.h"
+#include "daemon/keyfile/digits.h"
 
 #include <openssl/evp.h>
 

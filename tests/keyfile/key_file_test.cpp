@@ -1,11 +1,11 @@
 // Key files in the forms that people save them, and the mistakes that they make.
-#include "lib/keyfile/key_file.h"
+#include "daemon/keyfile/key_file.h"
 
 #include <algorithm>
 #include <map>
 
-#include "lib/keyfile/digits.h"
-#include "lib/keyfile/pem.h"
+#include "daemon/keyfile/digits.h"
+#include "daemon/keyfile/pem.h"
 #include "tests/support/catch.h"
 #include "tests/support/data.h"
 #include "tests/support/seeded_random.h"
@@ -104,7 +104,7 @@ TEST_CASE("text is read however it was saved") {
       "CSIDH_KEY=" + replaced(pem, "\n", "\\n"),
       replaced(replaced(pem, "BEGIN CSIDH PRIVATE KEY", "begin csidh private key"), std::string(suite.name),
                upper_case(std::string(suite.name))),
-      text(format_public_key(*suite.field, Bytes(suite.field->bytes, 1), Format::pem)) + pem,
+      text(format_public_key(*suite.field, Bytes(suite.field->key_bytes, 1), Format::pem)) + pem,
       hex + "\n",
       "0x" + upper_case(hex) + "\n",
       grouped(hex, 2, "", ":"),

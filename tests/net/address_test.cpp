@@ -35,7 +35,7 @@ TEST_CASE("A bad address is refused with advice") {
   }));
   const Result<Address> address = parse_address(text);
   REQUIRE(!address);
-  CHECK(address.error().reason == "BAD_ADDRESS");
+  CHECK(address.error().reason == Reason::bad_address);
   CHECK(address.error().message.find(advice) != std::string::npos);
 }
 

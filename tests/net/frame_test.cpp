@@ -38,7 +38,7 @@ TEST_CASE("A frame's claimed length costs no memory, and may not pass the limit"
 
   reader = FrameReader();
   input = over_limit;
-  CHECK(reader.read(input).error().reason == "MESSAGE_TOO_LARGE");
+  CHECK(reader.read(input).error().reason == Reason::message_too_large);
   CHECK(!reader.read(input));
 }
 

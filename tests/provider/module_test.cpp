@@ -3,12 +3,14 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/provider.h>
+#include <openssl/rand.h>
 #include <poll.h>
 
 #include <filesystem>
 #include <future>
+#include <list>
 
-#include "tests/client/fake_daemon.h"
+#include "tests/sdk_core/fake_daemon.h"
 #include "tests/support/catch.h"
 #include "tests/support/counting_new.h"
 
@@ -20,17 +22,24 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 constexpr const char* kGroup = "x25519_csidh512";
 
-/// Has the provider alone, without OpenSSL's default one.
+/// Has a library context of its own.
 class Host {
  public:
-  explicit Host(const std::string& socket = "") {
+  explicit Host(const std::string& socket = "", const std::string& max_descriptors = "") {
+    setenv("CSIDH_MAX_DESCRIPTORS", max_descriptors.c_str(), 1);
     setenv("CSIDH_SOCKET", socket.c_str(), 1);
     setenv("CSIDH_ON_FAILURE", "fail", 1);
     setenv("CSIDH_TIMEOUT_MS", "60000", 1);
     provider_ = OSSL_PROVIDER_load(library_.get(), CSIDH_MODULE);
     REQUIRE(provider_ != nullptr);
   }
-  ~Host() { OSSL_PROVIDER_unload(provider_); }
+  ~Host() {
+    OSSL_PROVIDER_unload(provider_);
+    OSSL_PROVIDER_unload(default_);
+  }
+
+  /// As a [random] section does.
+  void choose_generator(const char* name) const { RAND_set_DRBG_type(library_.get(), name, nullptr, nullptr, nullptr); }
 
   [[nodiscard]] Owned<EVP_PKEY> generate() const {
     const Owned<EVP_PKEY_CTX> context(EVP_PKEY_CTX_new_from_name(library_.get(), kGroup, nullptr), EVP_PKEY_CTX_free);
@@ -45,6 +54,7 @@ class Host {
 
  private:
   Owned<OSSL_LIB_CTX> library_{OSSL_LIB_CTX_new(), OSSL_LIB_CTX_free};
+  OSSL_PROVIDER* default_ = OSSL_PROVIDER_load(library_.get(), "default");
   OSSL_PROVIDER* provider_;
 };
 
@@ -196,6 +206,32 @@ TEST_CASE("an abandoned job leaves nothing of ours, though its key and operation
 
   CHECK_FALSE(server.encapsulate(operation.get()));
   CHECK_THAT(first_error(), Catch::Matchers::EndsWith("went with an abandoned job"));
+}
+
+TEST_CASE("no key is made without the host's own generator") {
+  const Host host;
+  host.choose_generator("NO-SUCH-DRBG");
+  CHECK_FALSE(host.generate());
+  ERR_clear_error();
+}
+
+TEST_CASE("a handshake fails, and asks no daemon, if it would take the provider beyond max_descriptors") {
+  FakeDaemon daemon;
+  const Host host(daemon.address().text(), "30");
+  const auto key = host.generate();
+  const long before = resources().second;
+  Exchanged server;
+  std::list<AsyncJob> jobs;
+  while (jobs.emplace_back([&] { return server.encapsulate(host.operation(key.get()).get()); }).pauses()) {
+    REQUIRE(resources().second - before <= 30);
+  }
+  CHECK(jobs.size() > 10);
+  CHECK_THAT(first_error(), Catch::Matchers::StartsWith("overloaded: OUT_OF_DESCRIPTORS"));
+  daemon.stop_listening();
+  for (AsyncJob& job : jobs) {
+    while (job.result < 0 && job.pauses()) REQUIRE(job.ready());
+  }
+  ERR_clear_error();
 }
 
 TEST_CASE("failures name their cause on the error queue") {

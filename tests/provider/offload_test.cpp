@@ -1,7 +1,7 @@
 // Failover between daemons, in simulated time.
 #include "provider/offload.h"
 
-#include "tests/client/fake_daemon.h"
+#include "tests/sdk_core/fake_daemon.h"
 #include "tests/support/catch.h"
 
 namespace csidh::provider {
@@ -13,19 +13,25 @@ struct TwoDaemons {
   test::FakeDaemon first, second;
   std::vector<net::Address> addresses{first.address(), second.address()};
   Silence silence = Silence(2);
-  Work work{Work::Kind::encapsulate, {"group", 1, *find_suite("ctidh-512"), 1s, 4s}, Bytes(64, 7)};
-  Offload offload{work, addresses, silence};
-  Clock::time_point now;
+  GroupSettings group{"group", 1, *find_suite("ctidh-512"), 1s, 4s};
+  Operation operation{.kind = Operation::Kind::encapsulate, .suite = group.suite, .peer = Bytes(64, 7)};
+  Sleeper sleeper{SIZE_MAX};
+  Offload offload{operation, group, addresses, silence, sleeper};
+  net::Time now;
 
-  bool waits() { return std::holds_alternative<Wait>(offload.advance(now)); }
-  Error failure() { return std::get<Error>(offload.advance(now)); }
+  bool waits() { return offload.advance(now).has_value(); }
+  Error failure() {
+    REQUIRE_FALSE(waits());
+    return operation.error.value();
+  }
 
   void is_served_by(test::FakeDaemon& daemon) {
     REQUIRE(waits());
     daemon.answer(daemon.accept().read().id, test::encapsulated(Bytes(64, 1), Bytes(32, 2)));
-    const Answer answer = std::get<Answer>(offload.advance(now));
-    CHECK(answer.share == Bytes(64, 1));
-    CHECK(answer.secret == SecretBytes(32, 2));
+    REQUIRE_FALSE(waits());
+    CHECK_FALSE(operation.error);
+    CHECK(operation.public_key == Bytes(64, 1));
+    CHECK(operation.secret == SecretBytes(32, 2));
   }
 
   void is_refused_by(test::FakeDaemon& daemon, const Error& error) {
@@ -37,18 +43,18 @@ struct TwoDaemons {
 }  // namespace
 
 TEST_CASE_METHOD(TwoDaemons, "the first daemon is asked, and must answer before we give up") {
-  CHECK(std::get<Wait>(offload.advance(now)).until == now + 1s);
+  CHECK(offload.advance(now).value().until == now + 1s);
   const test::SeenRequest request = first.accept().read();
   CHECK(request.call == Call::encapsulate);
-  CHECK(request.message == client::encapsulate("ctidh-512", work.public_key).message);
+  CHECK(request.message == sdk::request_for(std::array{&operation}).message);
   CHECK(request.timeout_ms == 900);
   CHECK_FALSE(second.has_caller());
 }
 
 TEST_CASE_METHOD(TwoDaemons, "the second daemon serves when the first fails") {
   SECTION("it is down") { first.stop_listening(); }
-  SECTION("it is busy") { is_refused_by(first, {Code::resource_exhausted}); }
-  SECTION("it lacks the suite") { is_refused_by(first, {Code::invalid_argument, "UNKNOWN_SUITE"}); }
+  SECTION("it is busy") { is_refused_by(first, {Code::resource_exhausted, ""}); }
+  SECTION("it lacks the suite") { is_refused_by(first, {Reason::unknown_suite, ""}); }
   SECTION("it hangs") {
     REQUIRE(waits());
     now += 999ms;
@@ -71,18 +77,18 @@ TEST_CASE_METHOD(TwoDaemons, "the second daemon serves when the first fails") {
 }
 
 TEST_CASE_METHOD(TwoDaemons, "a daemon's successor on the same socket is tried") {
-  is_refused_by(first, {Code::unavailable, "SHUTTING_DOWN"});
+  is_refused_by(first, {Reason::shutting_down, ""});
   is_served_by(first);
 }
 
 TEST_CASE_METHOD(TwoDaemons, "a bad key is put to no other daemon") {
-  is_refused_by(first, {Code::invalid_argument, "NOT_SUPERSINGULAR"});
-  CHECK(failure().reason == "NOT_SUPERSINGULAR");
+  is_refused_by(first, {Reason::not_supersingular, ""});
+  CHECK(failure().reason == Reason::not_supersingular);
   CHECK_FALSE(second.has_caller());
 }
 
 TEST_CASE_METHOD(TwoDaemons, "one busy daemon makes the failure an overload") {
-  is_refused_by(first, {GENERATE(Code::resource_exhausted, Code::deadline_exceeded)});
+  is_refused_by(first, {GENERATE(Code::resource_exhausted, Code::deadline_exceeded), ""});
   second.stop_listening();
   CHECK(failure().code == Code::resource_exhausted);
 }
@@ -113,7 +119,7 @@ TEST_CASE_METHOD(TwoDaemons, "a silent daemon is only probed") {
   }
   SECTION("and used as soon as it answers") {
     first.answer(probe.id, {});
-    CHECK(std::get<Wait>(offload.advance(now)).until == now + 1s);
+    CHECK(offload.advance(now).value().until == now + 1s);
     REQUIRE(waits());
     CHECK(first.read().call == Call::encapsulate);
     CHECK_FALSE(silence[0]);

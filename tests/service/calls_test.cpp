@@ -1,7 +1,7 @@
 // Every call, through the real service with its threads and engine.
 #include <poll.h>
 
-#include "daemon/service/order.h"
+#include "daemon/service/items.h"
 #include "daemon/service/service.h"
 #include "daemon/service/work.h"
 #include "tests/service/messages.h"
@@ -150,8 +150,8 @@ TEST_CASE("a suite that contradicts a held key's own is refused") {
   const std::array served{*find_suite(kSuite), &suites().front()};
   const auto keyring = *service::Keyring::create({{"k", known_key(0)}}, served);
   const Bytes request = message({{1, bytes_of(suites().front().name)}, {3, bytes_of("k")}});
-  CHECK(read_order(Call::get_public_key, request, local_caller(), keyring, served)->front().error.value().reason ==
-        "WRONG_SUITE");
+  CHECK(read_items(Call::get_public_key, request, local_caller(), keyring, served)->front().error.value().reason ==
+        Reason::wrong_suite);
 }
 
 TEST_CASE("a damaged request is refused, or read as keys of the right size") {
@@ -163,7 +163,7 @@ TEST_CASE("a damaged request is refused, or read as keys of the right size") {
     Bytes request = message({{1, entry}, {1, entry}});
     for (int damage = 0; damage < 3; ++damage) request[dice() % (round % 2 == 0 ? 20 : request.size())] = dice();
     if (round % 5 == 0) request.resize(dice() % request.size());
-    const auto order = service::read_order(Call::derive_batch, request, local_caller(), {}, served);
+    const auto order = service::read_items(Call::derive_batch, request, local_caller(), {}, served);
     if (!order) {
       REQUIRE(order.error().code == Code::invalid_argument);
       continue;
@@ -222,14 +222,14 @@ TEST_CASE("when randomness or memory runs out, work fails and gives neither key 
 
   const Suite* suite = *find_suite(kSuite);
   service::Work work{GENERATE(service::Work::Stage::check, service::Work::Stage::act), suite};
-  work.lanes.push_back(
-      {.draws_key = work.stage == service::Work::Stage::check, .curve = ValidCurve::base(*suite->field)});
-  if (!work.lanes[0].draws_key) work.lanes[0].key = known_key(0);
+  const bool draws_key = work.stage == service::Work::Stage::check;
+  work.operations.push_back({Operation::Kind::get_public_key, suite});
+  if (!draws_key) work.operations[0].key = known_key(0);
   perform(work, *Engine::create(), is_memory ? static_cast<Random&>(no_memory) : no_randomness, [] { return false; });
   CHECK(work.done);
-  CHECK(work.failure.value().reason == (is_memory ? "OUT_OF_MEMORY" : "RANDOMNESS_FAILED"));
-  CHECK(work.lanes[0].key.has_value() != work.lanes[0].draws_key);
-  CHECK(work.lanes[0].result.empty());
+  CHECK(work.failure.value().reason == (is_memory ? Reason::out_of_memory : Reason::randomness_failed));
+  CHECK(work.operations[0].key.has_value() != draws_key);
+  CHECK(work.operations[0].public_key.empty());
 }
 
 }  // namespace csidh::test

@@ -4,7 +4,7 @@
 namespace csidh::test {
 namespace {
 
-const Bytes good_peer(64, 1), bad_peer(64, kBadPeer);
+const Bytes good_peer = toy_peer(1), bad_peer = toy_peer(kBadPeer);
 
 Bytes toy_derive(Simulator& simulator, const Bytes& peer, std::string_view suite = "csidh-512") {
   const SecretBytes key = PrivateKey::generate(**find_suite(suite), simulator.random)->encode();
@@ -30,7 +30,33 @@ TEST_CASE("a bad key takes no lane, and its place goes to the next job") {
   CHECK(counts_of(simulator).batched.actions == 8);
   CHECK(counts_of(simulator).batched.service_time.count == 1);
   CHECK(counts_of(simulator).single.actions == 0);
-  CHECK(simulator.snapshot().stats.refusals.at("NOT_SUPERSINGULAR") == 5);
+  CHECK(simulator.snapshot().stats.refusals.at(Reason::not_supersingular) == 5);
+}
+
+TEST_CASE("a malformed key is refused without a job, so it cannot make validation look cheap") {
+  Simulator simulator({.workers = 1});
+  const Call call = GENERATE(Call::validate, Call::encapsulate);
+  const auto id = simulator.submit(call, message({{2, Bytes(64, GENERATE(0, 0xff))}}));
+  CHECK_FALSE(simulator.busy());
+  CHECK(outcome(simulator.await(id)).starts_with(call == Call::validate ? "OK" : "INVALID_ARGUMENT"));
+}
+
+TEST_CASE("under any overload by handshakes, nearly every action ends in an answer") {
+  Simulator simulator({.workers = 1, .key_pool = GENERATE(0U, 64U)});
+  const double overload = GENERATE(1.0, 3.0, 10.0), capacity = 4 / 36.0;  // In a millisecond.
+  const Bytes request = message({{2, good_peer}});
+  std::mt19937 dice(1);
+  std::poisson_distribution<int> arrivals(overload * capacity);
+  constexpr int kTicks = 4000;
+  for (int tick = 0; tick < kTicks; ++tick, simulator.tick()) {
+    for (int count = arrivals(dice); count > 0; --count) {
+      simulator.submit(Call::encapsulate, request, local_caller(1, simulator.next_id), 300ms);
+    }
+  }
+  const service::SuiteStats counts = counts_of(simulator);
+  const auto answered = static_cast<double>(counts.pool_hits + counts.pool_misses);
+  CHECK(2 * answered / static_cast<double>(counts.batched.actions + counts.single.actions) > 0.97);
+  CHECK(answered / (capacity * kTicks) > 0.9);
 }
 
 TEST_CASE("a batch is dropped when its last caller has gone, and not before") {
@@ -121,7 +147,7 @@ TEST_CASE("the key pool") {
     CHECK_FALSE(simulator.dispatcher->wake_at(simulator.now));
   }
   SECTION("stops refilling when randomness fails") {
-    simulator.next_failure = Error{Code::internal, "RANDOMNESS_FAILED", ""};
+    simulator.next_failure = Error{Reason::randomness_failed, ""};
     simulator.settle();
     CHECK(pooled(simulator) == 0);
   }

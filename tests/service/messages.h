@@ -54,7 +54,7 @@ inline Bytes field(const Result<SecretBytes>& reply, int number) {
 
 /// "OK", or the code and the reason.
 inline std::string outcome(const auto& result) {
-  return result ? "OK" : std::string(name_of(result.error().code)) + " " + result.error().reason;
+  return result ? "OK" : std::string(name_of(result.error().code)) + " " + std::string(name_of(result.error().reason));
 }
 
 inline service::Caller local_caller(uid_t user = 1000, std::uint64_t connection = 1) {

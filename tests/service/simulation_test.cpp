@@ -1,7 +1,7 @@
 // Random arrivals, cancellations, deadlines, failures, reloads and shutdown, from a seed.
 #include <set>
 
-#include "daemon/groupaction/exchange.h"
+#include "daemon/groupaction/operation.h"
 #include "tests/service/simulator.h"
 
 namespace csidh::test {
@@ -21,7 +21,7 @@ class Crowd {
 
   void send() {
     const Call call = *call_from_number(1 + static_cast<long>(roll(7)));
-    Expectation expectation{.call = roll(3) == 0 ? Call::encapsulate : call};
+    Expectation expectation{.call = roll(2) == 0 ? Call::encapsulate : call};
     std::vector<Bytes> requests;
     for (std::size_t count = expectation.call == Call::derive_batch ? roll(20) : 1; count > 0; --count) {
       requests.push_back(request(expectation.call, expectation.parts.emplace_back(part(expectation.call))));
@@ -30,8 +30,8 @@ class Crowd {
     for (const Bytes& entry : requests) entries.emplace_back(1, entry);
     const Bytes bytes = expectation.call == Call::derive_batch ? message(entries) : requests.front();
     const auto timeout = roll(3) == 0 ? std::optional(std::chrono::milliseconds(roll(300))) : std::nullopt;
-    const std::size_t connection = roll(6);
-    sent_.emplace(simulator_.submit(expectation.call, bytes, local_caller(connection / 2, connection), timeout),
+    const std::size_t user = roll(3), connection = user == 0 ? 10 + simulator_.next_id : 2 * user + roll(2);
+    sent_.emplace(simulator_.submit(expectation.call, bytes, local_caller(user, connection), timeout),
                   std::move(expectation));
   }
 
@@ -72,7 +72,7 @@ class Crowd {
   Part part(Call call) {
     const bool by_name = call != Call::encapsulate && roll(4) == 0;
     Part part{by_name ? *held_ : *PrivateKey::generate(suite(), simulator_.random), by_name};
-    part.peer.assign(part.key.suite().field->bytes, roll(8) == 0 ? kBadPeer : roll(100));
+    part.peer = toy_peer(roll(8) == 0 ? kBadPeer : roll(100), part.key.suite().field->key_bytes);
     return part;
   }
 

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 /// The toy's public key is the private key's exponents, and its shared curve is their complement.
 inline Bytes toy_action(const PrivateKey& key, bool on_base_curve) {
-  Bytes curve(key.suite().field->bytes);
+  Bytes curve(key.suite().field->key_bytes);
   for (std::size_t i = 0; i < key.exponents().size(); ++i) {
     curve[i % curve.size()] += (on_base_curve ? key.exponents()[i] : ~key.exponents()[i]) * (1 + i / curve.size() * 16);
   }
@@ -22,6 +22,12 @@ inline Bytes toy_action(const PrivateKey& key, bool on_base_curve) {
 
 /// A peer's key is valid unless it begins with this.
 inline constexpr std::uint8_t kBadPeer = 0xbd;
+
+inline Bytes toy_peer(std::uint8_t first, std::size_t size = 64) {
+  Bytes peer(size, 1);
+  peer.front() = first;
+  return peer;
+}
 
 class Simulator {
  public:
@@ -37,13 +43,13 @@ class Simulator {
   }
 
   static std::chrono::milliseconds cost(const Suite& suite, Path path) {
-    return (path == Path::batched ? 35ms : 10ms) * (suite.field->bytes / 64) * (suite.field->bytes / 64);
+    return (path == Path::batched ? 35ms : 10ms) * (suite.field->key_bytes / 64) * (suite.field->key_bytes / 64);
   }
 
   service::RequestId submit(Call call, ByteView message, const service::Caller& caller = local_caller(),
                             std::optional<std::chrono::milliseconds> timeout = {}) {
     const service::Request request{next_id++, call, message, timeout ? std::optional(now + *timeout) : std::nullopt};
-    dispatcher->submit(caller, request, service::read_order(call, message, caller, keyring, settings.suites), now);
+    dispatcher->submit(caller, request, service::read_items(call, message, caller, keyring, settings.suites), now);
     return request.id;
   }
 
@@ -93,26 +99,34 @@ class Simulator {
   std::optional<Error> next_failure;
 
  private:
-  /// Only the engine makes valid curves, so a peer's is the base curve of another field, which tells the two apart.
-  static ValidCurve toy_curve(const Field& field) { return ValidCurve::base(fields()[(field.index + 1) % 2]); }
-
   void perform(service::Work& work) {
     work.failure = std::exchange(next_failure, {});
     const bool acts = work.stage == service::Work::Stage::act;
-    work.done = work.failure || !acts || work.time_spent + 1.5ms > cost(*work.suite, work.path);
+    const std::size_t runs = work.path == Path::batched ? 1 : work.actions;
+    work.done = work.failure || !acts || work.time_spent + 1.5ms > cost(*work.suite, work.path) * runs;
     if (!work.done || work.failure) return;
-    if (acts && work.lanes.size() > (work.path == Path::batched ? kLanes : 1)) FAIL("too many lanes");
-    for (service::Lane& lane : work.lanes) {
-      if (!lane.peer.empty() && lane.peer.front() == kBadPeer) {
-        lane.refusal = Error{Code::invalid_argument, "NOT_SUPERSINGULAR", ""};
+    if (acts && (work.path == Path::batched ? work.actions > kLanes : work.operations.size() > 1))
+      FAIL("too many lanes");
+    for (Operation& operation : work.operations) {
+      if (acts && operation.lacks_verdict()) FAIL("a peer's key was not checked");
+      if (operation.lacks_verdict() && operation.peer.front() == kBadPeer) {
+        operation.error = Error{Reason::not_supersingular, ""};
         continue;
       }
-      if (!lane.peer.empty()) lane.curve = toy_curve(*work.suite->field);
-      if (lane.draws_key) lane.key = *PrivateKey::generate(*work.suite, random);
-      if (!acts) continue;
-      const Bytes curve = toy_action(lane.key.value(), &lane.curve.value().field() == work.suite->field);
-      lane.result.assign(curve.begin(), curve.end());
+      if (operation.lacks_verdict()) operation.valid_peer = ValidCurve::base(*work.suite->field);
+      if (operation.lacks_key()) operation.key = *PrivateKey::generate(*work.suite, random);
+      if (acts) act(operation);
     }
+  }
+
+  static void act(Operation& operation) {
+    if (operation.lacks_public_key()) operation.public_key = toy_action(operation.key.value(), true);
+    if (!operation.agrees()) return;
+    const Bytes curve = toy_action(operation.key.value(), false);
+    const bool sends = operation.kind == Operation::Kind::encapsulate;
+    const Bytes &ours = operation.public_key, &theirs = operation.peer;
+    operation.secret = operation.is_kem() ? *kem_secret(curve, sends ? ours : theirs, sends ? theirs : ours)
+                                          : SecretBytes(curve.begin(), curve.end());
   }
 };
 

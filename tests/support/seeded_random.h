@@ -15,7 +15,7 @@ class SeededRandom final : public Random {
   void fail_after(std::size_t calls) { calls_left_ = calls; }
 
   Status fill(std::span<std::uint8_t> out) override {
-    if (calls_left_ == 0) return Error{Code::internal, "RANDOMNESS_FAILED", "the test cut off randomness"};
+    if (calls_left_ == 0) return Error{Reason::randomness_failed, "the test cut off randomness"};
     --calls_left_;
     for (std::uint8_t& byte : out) byte = static_cast<std::uint8_t>(generator_());
     return Ok{};

@@ -59,8 +59,8 @@ TEST_CASE("Poisson arrivals have the rate, and exponential gaps") {
 TEST_CASE("a missed deadline counts in the latency, and a refusal does not") {
   Recorder recorder(t0, 10s);
   recorder.answered(t0, t0 + 100ms);
-  for (int i = 0; i < 5; ++i) recorder.failed({Code::resource_exhausted, "QUEUE_FULL", "full"}, t0 + 1s, t0 + 1001ms);
-  recorder.failed({Code::deadline_exceeded, "", "late"}, t0 + 1s, t0 + 3500ms);
+  for (int i = 0; i < 5; ++i) recorder.failed({Reason::queue_full, "full"}, t0 + 1s, t0 + 1001ms);
+  recorder.failed({Code::deadline_exceeded, "late"}, t0 + 1s, t0 + 3500ms);
 
   const Stage stage = recorder.figures(t0 + 10s);
   CHECK(stage.completed == 1);
@@ -86,7 +86,7 @@ TEST_CASE("answers after the end of the load lengthen the time that the rate is 
 
 TEST_CASE("the timeline and the kinds of error are bounded") {
   Recorder recorder(t0, 1s);
-  for (int i = 0; i < 500; ++i) recorder.failed({Code::internal, "R" + std::to_string(i), ""}, t0, t0 + i * 1s);
+  for (int i = 0; i < 500; ++i) recorder.failed({Code(1 + i % 16), Reason(i / 16), ""}, t0, t0 + i * 1s);
   const Stage stage = recorder.figures(t0 + 1h);
   CHECK(stage.timeline.size() == 1000);
   CHECK(stage.errors.size() == 32 + 1);

@@ -32,7 +32,7 @@ TEST_CASE("a flight is complete with its last byte, and no sooner") {
 TEST_CASE("what is not the same flight is refused") {
   CHECK(is_complete(records({{21, 2}}), kModel).error().message.find("alert 47") != std::string::npos);
   CHECK(is_complete(records({{22, 186}, {23, 23}, {23, 700}, {23, 96}, {23, 19}}), kModel).error().reason ==
-        "TLS_ALERT");
+        Reason::tls_alert);
   CHECK_FALSE(is_complete(records({{22, 122}, {23, 23}, {23, 700}, {23, 96}, {23, 69}}), kModel));
   CHECK_FALSE(is_complete(bytes_of("HTTP/1.1 400 Bad Request"), kModel));
 }

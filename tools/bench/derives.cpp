@@ -1,5 +1,5 @@
 // Times whole exchanges.
-#include "daemon/groupaction/exchange.h"
+#include "daemon/groupaction/operation.h"
 #include "tools/bench/measurements.h"
 
 namespace csidh::bench {
@@ -8,11 +8,9 @@ Result<Derives> Derives::create(const Backend& backend, const Suite& suite, Path
                                 std::size_t jobs_in_batch) {
   Derives derives(backend, suite, path, method);
   SystemRandom random;
-  const auto key = PrivateKey::generate(suite, random);
-  if (!key) return key.error();
-  const auto peer = public_key_of(derives.engine_, *key, random);
-  if (!peer) return peer.error();
-  derives.peers_.assign(path == Path::batched ? jobs_in_batch : 1, {peer->begin(), peer->end()});
+  Operation peer{Operation::Kind::generate_key_pair, &suite};
+  if (const Status made = compute(derives.engine_, {&peer, 1}, random); !made) return made.error();
+  derives.peers_.assign(path == Path::batched ? jobs_in_batch : 1, {peer.public_key.begin(), peer.public_key.end()});
   return derives;
 }
 

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "lib/cli/command_line.h"
 #include "tools/bench/measurements.h"
-#include "tools/common/command_line.h"
 
 namespace csidh::bench {
 namespace {
@@ -56,7 +56,7 @@ class Run {
     }
     if (options_.json) std::puts(report.dump(2).c_str());
     if (!leaked_) return Ok{};
-    return Error{Code::internal, "TIMING_DIFFERS", "the lightest key takes a different time from random keys"};
+    return Error{Reason::timing_differs, "the lightest key takes a different time from random keys"};
   }
 
  private:
@@ -173,7 +173,7 @@ int run(int argc, char** argv) {
   if (!engine) return command.fail(engine.error());
   if (!engine->batches() && !chooses(options.paths, "single")) {
     return command.fail(
-        {Code::failed_precondition, "", "the backend " + std::string(engine->backend()) + " has no batched path"});
+        {Code::failed_precondition, "the backend " + std::string(engine->backend()) + " has no batched path"});
   }
   const Status status = Run(options, *engine).all();
   return status ? kExitSuccess : command.fail(status.error());

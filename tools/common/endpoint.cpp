@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "lib/client/connection.h"
-#include "lib/client/waiting_channel.h"
+#include "sdk/core/connection.h"
 #include "tools/common/grpc_link.h"
 
 namespace csidh {
@@ -26,7 +25,7 @@ Option EndpointOptions::declare(const Command& command, const std::string& help)
 Result<net::Address> EndpointOptions::parse() const {
   auto parsed = net::parse_address(address);
   if (parsed && parsed->is_unix() && wants_tls()) {
-    return Error{Code::invalid_argument, "", "--ca, --cert, --cert-key and --server-name are for a HOST:PORT address"};
+    return Error{Code::invalid_argument, "--ca, --cert, --cert-key and --server-name are for a HOST:PORT address"};
   }
   return parsed;
 }
@@ -45,7 +44,7 @@ Result<Endpoint> Endpoint::find(const EndpointOptions& options, std::optional<Pr
     endpoint.tls = *context;
   } else if (!address->is_unix() && !std::ranges::all_of(*candidates, &net::SocketAddress::is_loopback)) {
     return Error{
-        Code::invalid_argument, "",
+        Code::invalid_argument,
         address->text() + " is not a loopback address, so it needs mutual TLS: give --ca, --cert and --cert-key"};
   }
   const auto chosen = first_reachable(*candidates);
@@ -54,12 +53,12 @@ Result<Endpoint> Endpoint::find(const EndpointOptions& options, std::optional<Pr
   return endpoint;
 }
 
-Result<std::unique_ptr<client::Link>> Endpoint::open_link() const {
-  return protocol == Protocol::native ? client::Connection::open(address) : open_grpc_link(*this);
+Result<std::unique_ptr<sdk::Link>> Endpoint::open_link() const {
+  return protocol == Protocol::native ? sdk::Connection::open(address) : open_grpc_link(*this);
 }
 
-std::unique_ptr<client::Channel> Endpoint::open_channel() const {
-  return std::make_unique<client::WaitingChannel>(address, [*this] { return open_link(); });
+sdk::Route Endpoint::route() const {
+  return {address.text(), [*this] { return open_link(); }};
 }
 
 Result<net::SocketAddress> first_reachable(const std::vector<net::SocketAddress>& candidates) {

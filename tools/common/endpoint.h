@@ -4,9 +4,9 @@
 #include <chrono>
 #include <memory>
 
-#include "lib/client/link.h"
+#include "lib/cli/command_line.h"
 #include "lib/net/address.h"
-#include "tools/common/command_line.h"
+#include "sdk/core/channel.h"
 #include "tools/common/tls_client.h"
 
 namespace csidh {
@@ -41,10 +41,9 @@ struct Endpoint {
   /// default native on a unix socket, and gRPC on TCP.
   static Result<Endpoint> find(const EndpointOptions& options, std::optional<Protocol> protocol = std::nullopt);
 
-  [[nodiscard]] Result<std::unique_ptr<client::Link>> open_link() const;
+  [[nodiscard]] Result<std::unique_ptr<sdk::Link>> open_link() const;
 
-  /// It connects on its first call, and again after a failure.
-  [[nodiscard]] std::unique_ptr<client::Channel> open_channel() const;
+  [[nodiscard]] sdk::Route route() const;
 };
 
 /// The first of a host's addresses that accepts a connection.

@@ -1,40 +1,40 @@
 #include "tools/common/grpc_link.h"
 
-#include "lib/client/connection.h"
 #include "lib/grpc/client_session.h"
 #include "lib/net/socket.h"
+#include "sdk/core/connection.h"
 
 namespace csidh {
 namespace {
 
-class GrpcLink final : public client::Link {
+class GrpcLink final : public sdk::Link {
  public:
   GrpcLink(const net::Address& address, net::Socket socket, std::optional<TlsClient> tls)
       : socket_(std::move(socket)),
         tls_(std::move(tls)),
         session_(address.is_unix() ? "localhost" : address.text(), tls_.has_value()) {}
 
-  Result<client::RequestId> submit(const client::Request& request, std::chrono::milliseconds timeout) override {
-    if (socket_.unsent().size() + plaintext_.size() >= client::kMaxUnsentBytes) return client::send_queue_full();
+  Result<sdk::RequestId> submit(const sdk::Request& request, std::chrono::milliseconds timeout) override {
+    if (socket_.unsent().size() + plaintext_.size() >= sdk::kMaxUnsentBytes) return sdk::send_queue_full();
     const std::string path = "/" + std::string(kServiceName) + "/" + std::string(name_of(request.call));
     const auto stream = session_.start(path, request.message, timeout);
     if (!stream) return stream.error();
-    return static_cast<client::RequestId>(*stream);
+    return static_cast<sdk::RequestId>(*stream);
   }
 
-  void cancel(client::RequestId id) override { session_.cancel(static_cast<grpc::StreamId>(id)); }
+  void cancel(sdk::RequestId id) override { session_.cancel(static_cast<grpc::StreamId>(id)); }
   [[nodiscard]] bool takes_requests() const override { return session_.takes_calls(); }
   [[nodiscard]] pollfd watch() const override { return socket_.watch(); }
 
-  Status transfer(std::vector<client::Reply>& replies) override {
+  Status transfer(std::vector<sdk::Reply>& replies) override {
     Status status = receive();
     if (status) status = send();
     for (grpc::Outcome& outcome : session_.take_outcomes()) {
       if (!outcome.message) {
         const Error& error = outcome.message.error();
-        outcome.message = client::daemon_error(static_cast<long>(error.code), error.reason, error.message);
+        outcome.message = sdk::daemon_error(static_cast<long>(error.code), name_of(error.reason), error.message);
       }
-      replies.push_back({static_cast<client::RequestId>(outcome.stream), std::move(outcome.message)});
+      replies.push_back({static_cast<sdk::RequestId>(outcome.stream), std::move(outcome.message)});
     }
     return status || session_.greeted() ? status : with_advice(status.error());
   }
@@ -65,7 +65,7 @@ class GrpcLink final : public client::Link {
     if (sent) return sent;
     // A server that hung up may have said why, which tells more than a broken pipe does.
     const Status last_words = receive();
-    return !last_words && last_words.error().reason == "TLS_FAILED" ? last_words : sent;
+    return !last_words && last_words.error().reason == Reason::tls_failed ? last_words : sent;
   }
 
   /// For a server that took the connection, and never spoke HTTP/2.
@@ -88,7 +88,7 @@ class GrpcLink final : public client::Link {
 
 }  // namespace
 
-Result<std::unique_ptr<client::Link>> open_grpc_link(const Endpoint& endpoint) {
+Result<std::unique_ptr<sdk::Link>> open_grpc_link(const Endpoint& endpoint) {
   std::optional<TlsClient> tls;
   if (endpoint.tls) {
     auto created = TlsClient::create(*endpoint.tls);

@@ -5,6 +5,6 @@
 
 namespace csidh {
 
-Result<std::unique_ptr<client::Link>> open_grpc_link(const Endpoint& endpoint);
+Result<std::unique_ptr<sdk::Link>> open_grpc_link(const Endpoint& endpoint);
 
 }  // namespace csidh

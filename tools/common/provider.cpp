@@ -43,7 +43,7 @@ bool configuration_activates_provider() {
 Result<std::string> load_provider(const std::string& file) {
   if (file.empty() && OSSL_PROVIDER_available(nullptr, "csidh") == 1) return std::string("OpenSSL's configuration");
   if (file.empty() && configuration_activates_provider()) {
-    return Error{Code::aborted, "", "OpenSSL's configuration activates csidh, but it did not start"};
+    return Error{Code::aborted, "OpenSSL's configuration activates csidh, but it did not start"};
   }
   std::string tried;
   for (const fs::path& place : file.empty() ? usual_places() : std::vector{fs::absolute(file)}) {
@@ -57,9 +57,9 @@ Result<std::string> load_provider(const std::string& file) {
       loaded.emplace_back(provider, OSSL_PROVIDER_unload);
       return place.string();
     }
-    return Error{Code::failed_precondition, "", "cannot load " + place.string() + ": " + openssl_cause()};
+    return Error{Code::failed_precondition, "cannot load " + place.string() + ": " + openssl_cause()};
   }
-  return Error{Code::not_found, "", "there is no " + tried};
+  return Error{Code::not_found, "there is no " + tried};
 }
 
 }  // namespace csidh

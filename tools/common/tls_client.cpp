@@ -12,10 +12,10 @@ namespace csidh {
 namespace {
 
 Error unusable(const std::string& what, const std::string& path) {
-  return {Code::invalid_argument, "", "cannot use the " + what + " " + in_quotes(path, 256) + ": " + openssl_cause()};
+  return {Code::invalid_argument, "cannot use the " + what + " " + in_quotes(path, 256) + ": " + openssl_cause()};
 }
 
-Error out_of_memory() { return {Code::resource_exhausted, "", "cannot set up TLS: " + openssl_cause()}; }
+Error out_of_memory() { return {Code::resource_exhausted, "cannot set up TLS: " + openssl_cause()}; }
 
 Status load(SSL_CTX* context, const TlsFiles& files) {
   if (!files.ca.empty() && SSL_CTX_load_verify_file(context, files.ca.c_str()) != 1)
@@ -42,7 +42,7 @@ Result<TlsContext> TlsContext::create(const TlsSettings& settings) {
   SSL_CTX_set_min_proto_version(context, settings.group.empty() ? TLS1_2_VERSION : TLS1_3_VERSION);
   if (!settings.group.empty() && SSL_CTX_set1_groups_list(context, settings.group.c_str()) != 1) {
     ERR_clear_error();
-    return Error{Code::invalid_argument, "UNKNOWN_GROUP", "OpenSSL knows no TLS group " + in_quotes(settings.group)};
+    return Error{Reason::unknown_group, "OpenSSL knows no TLS group " + in_quotes(settings.group)};
   }
   const ByteView http2 = bytes_of("\x02h2");
   if (settings.http2 && SSL_CTX_set_alpn_protos(context, http2.data(), http2.size()) != 0) return out_of_memory();
@@ -106,14 +106,14 @@ void TlsClient::take_output(net::ByteQueue& output) {
 
 Error TlsClient::failure() const {
   const SSL* connection = connection_.get();
-  if (ERR_peek_error() == 0) return {Code::unavailable, "CONNECTION_CLOSED", "the server closed the connection"};
+  if (ERR_peek_error() == 0) return {Reason::connection_closed, "the server closed the connection"};
   const std::string cause = openssl_cause();
   const long verdict = SSL_get_verify_result(connection);
   if (verdict != X509_V_OK && SSL_get_verify_mode(connection) != SSL_VERIFY_NONE) {
-    return {Code::unauthenticated, "TLS_FAILED",
+    return {Code::unauthenticated, Reason::tls_failed,
             std::string("the server's certificate is not trusted: ") + X509_verify_cert_error_string(verdict)};
   }
-  return {Code::unavailable, "TLS_FAILED", cause};
+  return {Reason::tls_failed, cause};
 }
 
 }  // namespace csidh

@@ -1,7 +1,8 @@
-// The commands that work on keys: from files, through a calculator, to the output.
+// The commands that work on keys: from files, through an exchanger, to the output.
 #pragma once
 
-#include "tools/csidhctl/calculator.h"
+#include "daemon/keyfile/key_file.h"
+#include "sdk/core/exchanger.h"
 
 namespace csidh::ctl {
 
@@ -20,8 +21,8 @@ Status print(ByteView content);
 class KeyCommands {
  public:
   /// `engine` explains refusals, whoever made them.
-  KeyCommands(KeyArguments arguments, std::unique_ptr<Calculator> calculator, const Engine& engine)
-      : arguments_(std::move(arguments)), calculator_(std::move(calculator)), engine_(engine) {}
+  KeyCommands(KeyArguments arguments, std::unique_ptr<sdk::Exchanger> exchanger, const Engine& engine)
+      : arguments_(std::move(arguments)), exchanger_(std::move(exchanger)), engine_(engine) {}
 
   Status keygen();
   Status pubkey();
@@ -29,13 +30,13 @@ class KeyCommands {
   Status validate();
 
  private:
-  [[nodiscard]] Result<OwnKey> own_key() const;
+  [[nodiscard]] Result<Operation> with_own_key(Operation::Kind kind) const;
   [[nodiscard]] Result<keyfile::PublicKey> peer_key(const Suite* suite) const;
   [[nodiscard]] Error explain(Error error, const keyfile::PublicKey& peer) const;
   Status output(ByteView content, mode_t mode) const;
 
   KeyArguments arguments_;
-  std::unique_ptr<Calculator> calculator_;
+  std::unique_ptr<sdk::Exchanger> exchanger_;
   Engine engine_;
 };
 

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <iostream>
 
+#include "sdk/core/in_process.h"
+#include "sdk/core/through_daemon.h"
 #include "tools/common/endpoint.h"
 #include "tools/csidhctl/commands.h"
 #include "tools/csidhctl/status.h"
@@ -19,7 +21,7 @@ class Program {
 
  private:
   [[nodiscard]] std::optional<std::string> settle_files();
-  [[nodiscard]] Result<std::unique_ptr<client::Channel>> connect() const;
+  [[nodiscard]] Result<sdk::Route> connect() const;
   Status run_key_command(const Engine& engine);
   Status run_status(const Engine& engine) const;
   int run_doctor();
@@ -103,22 +105,22 @@ std::optional<std::string> Program::settle_files() {
   return std::nullopt;
 }
 
-Result<std::unique_ptr<client::Channel>> Program::connect() const {
+Result<sdk::Route> Program::connect() const {
   const auto endpoint = Endpoint::find(endpoint_);
   if (!endpoint) return endpoint.error();
-  return endpoint->open_channel();
+  return endpoint->route();
 }
 
 Status Program::run_key_command(const Engine& engine) {
-  auto calculator = local_calculator(engine);
+  std::unique_ptr<sdk::Exchanger> exchanger = std::make_unique<sdk::InProcess>(sdk::InProcess::Settings{backend_});
   if (is_remote()) {
-    auto channel = connect();
-    if (!channel) return channel.error();
-    calculator = remote_calculator(std::move(*channel), timeout());
+    const auto route = connect();
+    if (!route) return route.error();
+    exchanger = std::make_unique<sdk::ThroughDaemon>(*route, timeout());
   }
   if (format_ == "hex") keys_.format = keyfile::Format::hex;
   if (format_ == "raw") keys_.format = keyfile::Format::raw;
-  KeyCommands commands(keys_, std::move(calculator), engine);
+  KeyCommands commands(keys_, std::move(exchanger), engine);
   if (keygen_.chosen()) return commands.keygen();
   if (pubkey_.chosen()) return commands.pubkey();
   return derive_.chosen() ? commands.derive() : commands.validate();
@@ -126,14 +128,14 @@ Status Program::run_key_command(const Engine& engine) {
 
 Status Program::run_status(const Engine& engine) const {
   if (!is_remote()) return print(bytes_of(describe(engine)));
-  const auto channel = connect();
-  const auto status = channel ? (*channel)->call(client::get_status(), timeout()) : channel.error();
+  const auto route = connect();
+  const auto status = route ? sdk::Channel(*route).status(timeout()) : route.error();
   if (!status) return status.error();
   return print(bytes_of(describe(*status)));
 }
 
 int Program::run_doctor() {
-  if (!is_remote()) endpoint_.address = net::kDefaultAddress;
+  if (!is_remote()) endpoint_.address = kDefaultAddress;
   doctor_options_.backend = backend_;
   doctor_options_.daemon = endpoint_.address;
   doctor_options_.connect = [this] { return connect(); };

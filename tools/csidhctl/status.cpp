@@ -24,7 +24,7 @@ std::string describe(const Engine& engine) {
   return out.str();
 }
 
-std::string describe(const client::DaemonStatus& status) {
+std::string describe(const sdk::DaemonStatus& status) {
   std::ostringstream out;
   out << "version: " << word(status.version) << "\nbackend: " << word(status.backend) << "\nsuites:";
   for (const std::string& suite : status.suites) out << ' ' << word(suite);

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "daemon/groupaction/engine.h"
-#include "lib/client/calls.h"
+#include "sdk/core/calls.h"
 
 namespace csidh::ctl {
 
 std::string describe(const Engine& engine);
-std::string describe(const client::DaemonStatus& status);
+std::string describe(const sdk::DaemonStatus& status);
 
 }  // namespace csidh::ctl

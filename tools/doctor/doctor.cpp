@@ -5,10 +5,11 @@
 #include <optional>
 #include <ostream>
 
-#include "daemon/groupaction/exchange.h"
 #include "lib/base/cpu.h"
 #include "lib/base/joined.h"
 #include "provider/groups.h"
+#include "sdk/core/in_process.h"
+#include "sdk/core/through_daemon.h"
 #include "tools/common/provider.h"
 #include "tools/doctor/tls.h"
 
@@ -82,9 +83,9 @@ class Examination {
   }
 
   bool check_daemon() {
-    auto channel = options_.connect();
-    if (channel) daemon_ = std::move(*channel);
-    const auto status = daemon_ ? daemon_->call(client::get_status(), kStatusTimeout) : channel.error();
+    const auto route = options_.connect();
+    if (route) daemon_.emplace(*route);
+    const auto status = daemon_ ? daemon_->status(kStatusTimeout) : route.error();
     if (!status && status.error().code == Code::deadline_exceeded) {
       return fail("daemon", status.error().text(), "It is stopped or hung. Read its log, and restart it.");
     }
@@ -98,7 +99,7 @@ class Examination {
       return fail("daemon", options_.daemon + " does not serve " + suite + ", which " + options_.group + " uses",
                   "Add " + suite + " to its suites, and restart it.");
     }
-    if (const Status agreed = engine_ ? agree_with_daemon(*engine_) : Ok{}; !agreed) {
+    if (const Status agreed = engine_ ? agree_with_daemon(*route) : Ok{}; !agreed) {
       return fail("daemon", agreed.error().text(),
                   agreed.error().code == Code::resource_exhausted ? "It is overloaded. Give it more workers."
                                                                   : "Read its log, and restart it.");
@@ -107,17 +108,19 @@ class Examination {
                               std::to_string(status->workers));
   }
 
-  Status agree_with_daemon(const Engine& engine) {
-    const auto key = PrivateKey::generate(*suite_, random_);
-    if (!key) return key.error();
-    const auto public_key = public_key_of(engine, *key, random_);
-    if (!public_key) return public_key.error();
-    const auto theirs = daemon_->call(client::encapsulate(std::string(suite_->name), *public_key), kWorkTimeout);
+  Status agree_with_daemon(const sdk::Route& route) const {
+    const sdk::InProcess here({options_.backend});
+    auto ours = here.perform({Operation::Kind::generate_key_pair, suite_});
+    if (!ours) return ours.error();
+    const auto theirs = sdk::ThroughDaemon(route, kWorkTimeout)
+                            .perform({.kind = Operation::Kind::encapsulate, .suite = suite_, .peer = ours->public_key});
     if (!theirs) return theirs.error();
-    const auto ours = decapsulate(engine, *key, *public_key, theirs->ciphertext, random_);
+    ours->kind = Operation::Kind::decapsulate;
+    ours->peer = theirs->public_key;
+    ours = here.perform(*std::move(ours));
     if (!ours) return ours.error();
     // This secret protects nothing, so the comparison may take any time.
-    if (*ours != theirs->shared_secret) return Error{Code::internal, "", "the daemon computed a wrong secret"};
+    if (ours->secret != theirs->secret) return Error{Code::internal, "the daemon computed a wrong secret"};
     return Ok{};
   }
 
@@ -157,7 +160,7 @@ class Examination {
   }
 
   std::optional<std::uint64_t> encapsulations() {
-    const auto status = daemon_->call(client::get_status(), kStatusTimeout);
+    const auto status = daemon_->status(kStatusTimeout);
     return status ? std::optional(status->encapsulations) : std::nullopt;
   }
 
@@ -182,7 +185,7 @@ class Examination {
   SystemRandom random_;
   const Suite* suite_ = nullptr;
   std::optional<Engine> engine_;
-  std::unique_ptr<client::Channel> daemon_;
+  std::optional<sdk::Channel> daemon_;
   bool healthy_ = true;
 };
 

@@ -6,14 +6,14 @@
 #include <memory>
 #include <string>
 
-#include "lib/client/calls.h"
+#include "sdk/core/channel.h"
 
 namespace csidh::doctor {
 
 struct Options {
   std::string backend = "auto";
   std::string daemon;  ///< The daemon's address, for messages.
-  std::function<Result<std::unique_ptr<client::Channel>>()> connect;
+  std::function<Result<sdk::Route>()> connect;
   std::string provider;  ///< The path of csidh.so. If empty, it is looked for.
   std::string server;    ///< HOST:PORT of a TLS server to try. May be empty.
   std::string group = "x25519_csidh512";

@@ -29,7 +29,7 @@ Status converse(net::Socket& socket, TlsClient& tls, std::chrono::steady_clock::
 
     pollfd watched = socket.watch();
     if (std::chrono::steady_clock::now() >= deadline || net::poll_until({&watched, 1}, deadline) == 0) {
-      return Error{Code::deadline_exceeded, "", "no answer came in time"};
+      return Error{Code::deadline_exceeded, "no answer came in time"};
     }
   }
 }
@@ -46,7 +46,7 @@ Status make_key_share(const std::string& group) {
   const Owned<EVP_PKEY_CTX> context(EVP_PKEY_CTX_new_from_name(nullptr, group.c_str(), nullptr), EVP_PKEY_CTX_free);
   EVP_PKEY* key = nullptr;
   if (!context || EVP_PKEY_keygen_init(context.get()) != 1 || EVP_PKEY_generate(context.get(), &key) != 1) {
-    return Error{Code::unavailable, "", openssl_cause()};
+    return Error{Code::unavailable, openssl_cause()};
   }
   EVP_PKEY_free(key);
   return Ok{};
@@ -58,11 +58,11 @@ Status shake_hands(const net::Address& server, const std::string& group, std::ch
   if (!tls) return tls.error();
   const auto targets = net::resolve(server);
   auto socket = targets ? net::Socket::connect_to_any(*targets, timeout) : targets.error();
-  if (!socket) return Error{Code::not_found, "", socket.error().message};
+  if (!socket) return Error{Code::not_found, socket.error().message};
   const Status done = converse(*socket, *tls, std::chrono::steady_clock::now() + timeout);
   if (done) return Ok{};
   const std::string& cause = done.error().message;
-  return Error{cause.find("alert illegal parameter") != cause.npos ? Code::aborted : Code::unavailable, "", cause};
+  return Error{cause.find("alert illegal parameter") != cause.npos ? Code::aborted : Code::unavailable, cause};
 }
 
 }  // namespace csidh::doctor

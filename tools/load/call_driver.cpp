@@ -9,8 +9,8 @@ namespace csidh::load {
 namespace {
 
 struct Line {
-  std::unique_ptr<client::Link> link;  ///< Null when it has broken.
-  std::unordered_map<client::RequestId, Ticket> tickets;
+  std::unique_ptr<sdk::Link> link;  ///< Null when it has broken.
+  std::unordered_map<sdk::RequestId, Ticket> tickets;
   bool has_news = true;  ///< Something was queued since the last transfer.
 };
 
@@ -69,7 +69,7 @@ class CallDriver final : public Driver {
  private:
   struct Place {
     Line* line;
-    client::RequestId id;
+    sdk::RequestId id;
   };
 
   Status connect(std::shared_ptr<Line>& seat) {
@@ -82,9 +82,9 @@ class CallDriver final : public Driver {
 
   void transfer(Line& line, std::vector<Completion>& completions) {
     line.has_news = false;
-    std::vector<client::Reply> replies;
+    std::vector<sdk::Reply> replies;
     const Status status = line.link->transfer(replies);
-    for (const client::Reply& reply : replies) {
+    for (const sdk::Reply& reply : replies) {
       const auto awaited = line.tickets.extract(reply.id);
       if (!awaited) continue;
       const Ticket ticket = awaited.mapped();

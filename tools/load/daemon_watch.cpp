@@ -21,7 +21,7 @@ std::optional<double> ratio(std::uint64_t count, double per) {
 
 }  // namespace
 
-DaemonWatch::DaemonWatch(client::Channel& channel, Duration interval) : channel_(channel) {
+DaemonWatch::DaemonWatch(sdk::Channel& channel, Duration interval) : channel_(channel) {
   read();
   start_ = Clock::now();
   whole_ = last_.has_value();
@@ -49,7 +49,7 @@ std::optional<DaemonWork> DaemonWatch::stop(std::uint64_t completed) {
 
 void DaemonWatch::read() {
   const Time asked = Clock::now();
-  auto status = channel_.call(client::get_status(), kStatusTimeout);
+  auto status = channel_.status(kStatusTimeout);
   if (!status) return;
   Reading now{asked, Clock::now(), std::move(*status)};
   if (last_) {
@@ -63,7 +63,7 @@ void DaemonWatch::read() {
   last_ = std::move(now);
 }
 
-void DaemonWatch::add(const client::DaemonStatus& before, const Reading& now) {
+void DaemonWatch::add(const sdk::DaemonStatus& before, const Reading& now) {
   const std::uint64_t batched = now.status.batched_actions - before.batched_actions;
   const std::uint64_t batches = now.status.batches - before.batches;
   work_.batched_actions += batched;

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "lib/client/calls.h"
+#include "sdk/core/channel.h"
 #include "tools/load/clock.h"
 #include "tools/load/results.h"
 
@@ -12,7 +12,7 @@ namespace csidh::load {
 class DaemonWatch {
  public:
   /// Reads the counts once before it returns. Nothing else may use `channel` until `stop`.
-  DaemonWatch(client::Channel& channel, Duration interval);
+  DaemonWatch(sdk::Channel& channel, Duration interval);
 
   /// Nothing if the daemon did not answer twice.
   std::optional<DaemonWork> stop(std::uint64_t completed);
@@ -20,13 +20,13 @@ class DaemonWatch {
  private:
   struct Reading {
     Time asked, answered;
-    client::DaemonStatus status;
+    sdk::DaemonStatus status;
   };
 
   void read();
-  void add(const client::DaemonStatus& before, const Reading& now);
+  void add(const sdk::DaemonStatus& before, const Reading& now);
 
-  client::Channel& channel_;
+  sdk::Channel& channel_;
   Time start_;
   std::optional<Reading> last_;
   DaemonWork work_;

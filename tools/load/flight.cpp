@@ -16,7 +16,7 @@ Error alerted(std::uint8_t number) {
   if (number == 40) message += ": it may not offer this group";
   if (number == 47) message += ": it refused the key share, or could not encapsulate";
   if (number == 70) message += ": it does not speak TLS 1.3";
-  return {Code::aborted, "TLS_ALERT", message};
+  return {Reason::tls_alert, message};
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ Result<Flight> read_flight(ByteView received, std::size_t most_encrypted) {
     if (received.size() < kHeaderBytes + size) break;
     if (type == alert) return alerted(size == 2 ? received[kHeaderBytes + 1] : 0);
     if (type == encrypted && size == kEncryptedAlertBytes)
-      return Error{Code::aborted, "TLS_ALERT", "the server sent an encrypted alert"};
+      return Error{Reason::tls_alert, "the server sent an encrypted alert"};
     if (type == handshake) flight.hello_bytes += size;
     if (type == encrypted) ++flight.encrypted_records;
     flight.bytes += kHeaderBytes + size;

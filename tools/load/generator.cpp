@@ -104,9 +104,8 @@ void Generator::start_due_requests() {
     if (arrivals_) arrivals_->advance();
     if (arrivals_ && *due > last_held_back_) lateness_.add(now - *due);
     const Ticket ticket = next_ticket_++;
-    const Status sent = expired
-                            ? Error{Code::deadline_exceeded, "NOT_SENT", "the deadline passed before it could be sent"}
-                            : driver_.start(ticket, left);
+    const Status sent =
+        expired ? Error{Reason::not_sent, "the deadline passed before it could be sent"} : driver_.start(ticket, left);
     if (sent) {
       in_flight_.emplace_hint(in_flight_.end(), ticket, *due);
     } else {
@@ -120,7 +119,7 @@ void Generator::expire(Time now) {
   while (!in_flight_.empty() && in_flight_.begin()->second + timeout_ <= now) {
     const auto request = in_flight_.extract(in_flight_.begin());
     driver_.abandon(request.key());
-    fail({Code::deadline_exceeded, "TIMED_OUT", "no answer came within --timeout-ms"}, request.mapped(), now);
+    fail({Reason::timed_out, "no answer came within --timeout-ms"}, request.mapped(), now);
   }
 }
 

@@ -60,19 +60,19 @@ Result<Rehearsal> rehearse(const TlsContext& context, const net::SocketAddress& 
     handshake.sign_off();
     return learnt;
   }
-  return Error{Code::deadline_exceeded, "TIMED_OUT", "the server did not answer in time"};
+  return Error{Reason::timed_out, "the server did not answer in time"};
 }
 
 Result<TlsContext> make_context(const TlsSettings& settings, const std::string& provider) {
   if (provider.empty()) {
     // A plain group needs no provider.
     auto context = TlsContext::create(settings);
-    if (context || context.error().reason != "UNKNOWN_GROUP") return context;
+    if (context || context.error().reason != Reason::unknown_group) return context;
   }
   const auto loaded = load_provider(provider);
   if (loaded) return TlsContext::create(settings);
   if (!provider.empty()) return loaded.error();
-  return Error{Code::not_found, "UNKNOWN_GROUP",
+  return Error{Code::not_found, Reason::unknown_group,
                "OpenSSL knows no TLS group " + in_quotes(settings.group) + ", and " + loaded.error().message +
                    "; give --provider"};
 }

@@ -44,11 +44,11 @@ Result<Results> read_results(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text(kMaxResultsBytes, '\0');
   file.read(text.data(), std::ssize(text));
-  if (file) return Error{Code::invalid_argument, "", shown(path) + " is too large to be results of csidh-load"};
+  if (file) return Error{Code::invalid_argument, shown(path) + " is too large to be results of csidh-load"};
   if (!file.eof()) return net::system_error("cannot read " + shown(path));
   text.resize(file.gcount());
   auto results = decode_results(text);
-  if (!results) return Error{results.error().code, "", shown(path) + ": " + results.error().message};
+  if (!results) return Error{results.error().code, shown(path) + ": " + results.error().message};
   return results;
 }
 
@@ -56,7 +56,7 @@ Status compare(const Options& options) {
   std::vector<Results> runs;
   for (const std::string& path : options.compare) {
     if (std::error_code absent; fs::equivalent(path, options.report_file, absent)) {
-      return Error{Code::invalid_argument, "", "the report would overwrite " + shown(path)};
+      return Error{Code::invalid_argument, "the report would overwrite " + shown(path)};
     }
     auto results = read_results(path);
     if (!results) return results.error();
@@ -67,7 +67,7 @@ Status compare(const Options& options) {
 
 /// Failures under load are a finding. A run fails when it measured nothing, or the server was wrong.
 Status judge(const Results& results) {
-  const auto failure = [](std::string message) { return Error{Code::aborted, "", std::move(message)}; };
+  const auto failure = [](std::string message) { return Error{Code::aborted, std::move(message)}; };
   if (results.wrong > 0) return failure(std::to_string(results.wrong) + " of the answers were wrong");
   if (results.completed == 0) return failure("no request was answered");
   if (results.settings.p99_ms && !results.highest_rate && !results.interrupted)

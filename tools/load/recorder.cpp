@@ -30,8 +30,9 @@ void Recorder::failed(const Error& error, Time due, Time now) {
   if (error.code == Code::deadline_exceeded) measure(due, now);
 
   auto& errors = stage_.errors;
-  std::string kind = std::string(name_of(error.code)) + (error.reason.empty() ? "" : " " + error.reason);
-  // The server chooses the reasons, so there could be no end of them.
+  std::string kind = std::string(name_of(error.code));
+  if (error.reason != Reason::none) kind.append(" ").append(name_of(error.reason));
+  // The server chooses the codes and reasons, which make hundreds of pairs.
   if (errors.size() >= kMaxErrorKinds && std::ranges::count(errors, kind, &ErrorCount::kind) == 0) kind = "OTHER";
   const auto known = std::ranges::find(errors, kind, &ErrorCount::kind);
   if (known == errors.end()) {

@@ -39,7 +39,7 @@ constexpr const char* kFormat = "csidh-load";
 constexpr int kVersion = 1;
 
 Error not_results(const std::string& why) {
-  return {Code::invalid_argument, "", "these are not results of csidh-load: " + why};
+  return {Code::invalid_argument, "these are not results of csidh-load: " + why};
 }
 
 }  // namespace
@@ -62,9 +62,9 @@ Result<Results> decode_results(std::string_view text) {
       return not_results(R"(there is no "format": "csidh-load")");
     }
     if (const int version = document.at("version"); version != kVersion) {
-      return Error{Code::invalid_argument, "",
-                   "these results are in version " + std::to_string(version) +
-                       " of the format, and this csidh-load reads version " + std::to_string(kVersion)};
+      return Error{Code::invalid_argument, "these results are in version " + std::to_string(version) +
+                                               " of the format, and this csidh-load reads version " +
+                                               std::to_string(kVersion)};
     }
     auto results = document.get<Results>();
     if (results.main_stage >= results.stages.size()) return not_results("the main stage is missing");

@@ -68,13 +68,13 @@ class Run {
   }
 
   Status meet_daemon(const Endpoint& endpoint) {
-    auto channel = endpoint.open_channel();
-    const auto status = channel->call(client::get_status(), kConnectTimeout);
+    auto channel = std::make_unique<sdk::Channel>(endpoint.route());
+    const auto status = channel->status(kConnectTimeout);
     // A gateway in front of the daemon may pass on only some calls.
     if (!status) return status.error().code == Code::unimplemented ? Status(Ok{}) : status.error();
     const std::string& suite = options_.settings.suite;
     if (options_.suite && !status->suites.empty() && std::ranges::count(status->suites, suite) == 0) {
-      return Error{Code::invalid_argument, "UNKNOWN_SUITE", endpoint.address.text() + " does not serve " + suite};
+      return Error{Reason::unknown_suite, endpoint.address.text() + " does not serve " + suite};
     }
     results_.daemon = {status->version, status->backend, status->io, status->workers};
     status_channel_ = std::move(channel);
@@ -115,7 +115,7 @@ class Run {
   }
 
   const Options& options_;
-  std::unique_ptr<client::Channel> status_channel_;
+  std::unique_ptr<sdk::Channel> status_channel_;
   std::unique_ptr<Driver> driver_;
   Ticket next_ticket_ = 0;
   Results results_;

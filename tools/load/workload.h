@@ -3,8 +3,7 @@
 
 #include <random>
 
-#include "daemon/groupaction/engine.h"
-#include "lib/client/calls.h"
+#include "sdk/core/calls.h"
 #include "tools/load/driver.h"
 
 namespace csidh::load {
@@ -14,42 +13,35 @@ class Workload {
   /// `call` is derive, encapsulate, generate_key_pair or validate.
   static Result<Workload> prepare(const Engine& engine, const Suite& suite, Call call);
 
-  /// Requests take turns, so that those in one batch have different answers.
-  [[nodiscard]] const client::Request& request(Ticket ticket) const { return inputs_[ticket % inputs_.size()].request; }
+  /// The inputs alternate, so that those in one batch have different answers.
+  [[nodiscard]] const sdk::Request& request(Ticket ticket) const { return inputs_[ticket % inputs_.size()].request; }
 
   /// Checks the answer now if that takes no group action, and otherwise may keep it for `settle`.
-  void check(Ticket ticket, ByteView answer);
+  void check(Ticket ticket, ByteView reply);
 
   /// Checks the answers that were kept, and gives all checks since the last call.
   Result<Tally> settle();
 
  private:
   struct Input {
-    PrivateKey key;
-    Bytes public_key;
-    client::Request request;
-    SecretBytes shared_curve;  ///< What Derive must give.
+    Operation asked;
+    sdk::Request request;
+    Operation expected;  ///< A derivation's other side, or the key pair to which we encapsulate.
   };
 
-  /// An answer that holds a fresh key.
+  /// An answer that holds a fresh key, and the operation that must agree with it.
   struct Sample {
-    PrivateKey key;     ///< The fresh one, or the recipient's.
-    Bytes fresh_curve;  ///< Its public key, or the ciphertext.
-    Bytes recipient;
-    SecretBytes shared_secret;
+    Operation answer, check;
   };
 
-  Workload(const Engine& engine, const Suite& suite, Call call) : engine_(engine), suite_(&suite), call_(call) {}
+  Workload(const Engine& engine, const Suite& suite) : engine_(engine), suite_(&suite) {}
 
-  Status make_keys();
-  Status make_requests();
-  [[nodiscard]] std::optional<Sample> read_sample(const Input& input, ByteView answer) const;
+  Status make_inputs(Call call);
   void keep(Sample sample);
   Status check_samples();
 
   Engine engine_;
   const Suite* suite_;
-  Call call_;
   SystemRandom random_;
   std::vector<Input> inputs_;
   std::vector<Sample> samples_;

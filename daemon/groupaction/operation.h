@@ -1,0 +1,89 @@
+// What each call computes: validation, a fresh key, up to two actions and the KEM's hash. Everyone who computes uses
+// this.
+#pragma once
+
+#include <optional>
+
+#include "daemon/groupaction/engine.h"
+
+namespace csidh {
+
+inline constexpr std::size_t kKemSecretBytes = 32;
+
+/// The arguments of one call, and then its results or its error.
+struct Operation {
+  enum class Kind { generate_key_pair, get_public_key, derive, validate, encapsulate, decapsulate };
+
+  Kind kind;
+  const Suite* suite = nullptr;
+  std::optional<PrivateKey> key;  ///< Drawn afresh, if one is needed and none is given.
+  std::string key_name;           ///< Stands in for `key` on the way to a daemon that holds it.
+  Bytes peer;                     ///< The other party's public key, or the ciphertext to decapsulate.
+  Bytes public_key;    ///< Of `key`, and so an encapsulation's ciphertext. Computed, if needed and not given.
+  SecretBytes secret;  ///< The shared curve of `derive`, or the KEM's secret.
+  std::optional<ValidCurve> valid_peer;
+  std::optional<Error> error;
+
+  [[nodiscard]] bool agrees() const { return kind == Kind::derive || is_kem(); }
+  [[nodiscard]] bool is_kem() const { return kind == Kind::encapsulate || kind == Kind::decapsulate; }
+  [[nodiscard]] bool lacks_key() const { return kind != Kind::validate && !key && key_name.empty(); }
+  [[nodiscard]] bool lacks_verdict() const { return (agrees() || kind == Kind::validate) && !valid_peer; }
+  [[nodiscard]] bool lacks_public_key() const {
+    return kind != Kind::derive && kind != Kind::validate && public_key.empty();
+  }
+
+  /// How many group actions it takes: 0, 1 or 2.
+  [[nodiscard]] std::size_t actions() const { return (agrees() ? 1 : 0) + (lacks_public_key() ? 1 : 0); }
+  [[nodiscard]] Status status() const { return error ? Status(*error) : Ok{}; }
+
+  /// Keeps a result in `part`, or its error.
+  template <class T>
+  void settle(auto& part, Result<T> result) {
+    if (result) {
+      part = *std::move(result);
+    } else {
+      error = result.error();
+    }
+  }
+};
+
+/// Validates the peers' keys, in batches where that pays, and draws the missing private keys. Needs one suite.
+void prepare(const Engine& engine, std::span<Operation> operations, Random& random);
+
+/// Takes any number of operations of one suite to their ends, a short step at a time. It skips those with an error.
+class Computation {
+ public:
+  /// `operations` must outlive it. Without a `path`, actions share batches where that pays. SHA-3 comes from `library`.
+  Computation(const Engine& engine, std::span<Operation> operations, std::optional<Path> path = std::nullopt,
+              OSSL_LIB_CTX* library = nullptr)
+      : engine_(engine), operations_(operations), path_(path), library_(library) {}
+
+  /// Gives whether all are done. After that, or std::bad_alloc, it can only be dropped.
+  bool step(Random& random);
+
+ private:
+  struct Lane {
+    Operation* operation;
+    bool from_base_curve;
+  };
+
+  void start_action();
+  void collect_results();
+
+  Engine engine_;
+  std::span<Operation> operations_;
+  std::optional<Path> path_;
+  OSSL_LIB_CTX* library_;
+  bool prepared_ = false;
+  std::vector<Lane> waiting_, running_;
+  std::unique_ptr<Action> action_;
+};
+
+/// For callers that simply wait. Gives the first error.
+Status compute(const Engine& engine, std::span<Operation> operations, Random& random);
+
+/// SHA3-256("csidhd kem v1" ‖ shared curve ‖ ciphertext ‖ recipient's public key).
+Result<SecretBytes> kem_secret(ByteView shared_curve, ByteView ciphertext, ByteView recipient_public_key,
+                               OSSL_LIB_CTX* library = nullptr);
+
+}  // namespace csidh

@@ -1,0 +1,23 @@
+// A request, read and checked as far as that takes no arithmetic.
+#pragma once
+
+#include "daemon/groupaction/operation.h"
+#include "daemon/service/keyring.h"
+
+namespace csidh::service {
+
+struct Item : Operation {
+  std::shared_ptr<LockedKey> held;  ///< The key of `key_name`.
+};
+
+/// GetStatus has no items, DeriveBatch has any number, and the other calls have one.
+using Items = std::vector<Item>;
+
+/// A bad key or suite is its item's error. The whole is refused with MALFORMED_MESSAGE or BATCH_TOO_LARGE.
+Result<Items> read_items(Call call, ByteView message, const Caller& caller, const Keyring& keyring,
+                         std::span<const Suite* const> served);
+
+/// Short enough to be made without allocating.
+inline Error out_of_memory() { return {Reason::out_of_memory, "no memory left"}; }
+
+}  // namespace csidh::service

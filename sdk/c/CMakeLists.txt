@@ -1,0 +1,23 @@
+include(CMakePackageConfigHelpers)
+
+add_library(csidh SHARED api.cpp boundary.cpp)
+add_library(csidh::csidh ALIAS csidh)
+csidh_configure(csidh)
+target_link_libraries(csidh PRIVATE csidh_sdk csidh_throwing_invariant)
+target_compile_definitions(csidh PRIVATE $<$<BOOL:${CSIDH_ENGINE_ONLY}>:CSIDH_ENGINE_ONLY>)
+target_link_options(csidh PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# SOVERSION rises only with a change that breaks programs already built.
+set_target_properties(csidh PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER include/csidh.h
+  INTERFACE_INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# Both package files find the library from their own place, so any prefix works.
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(csidh.pc.in csidh.pc @ONLY)
+write_basic_package_version_file(csidhConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+
+install(TARGETS csidh EXPORT csidh INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT csidh NAMESPACE csidh:: FILE csidhConfig.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/csidh)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/csidhConfigVersion.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/csidh)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/csidh.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,245 @@
+// The C functions: each checks its arguments, asks the context's Exchanger, and copies the answer out.
+#include <algorithm>
+#include <cstring>
+
+#include "lib/base/version.h"
+#include "sdk/c/boundary.h"
+#include "sdk/core/in_process.h"
+#include "sdk/core/through_daemon.h"
+
+using namespace csidh;
+using namespace csidh::library;
+
+struct csidh_context {
+  const Suite& suite;
+  std::unique_ptr<const sdk::Exchanger> exchanger;
+};
+
+namespace {
+
+using Kind = Operation::Kind;
+using Opened = Result<std::unique_ptr<sdk::Exchanger>>;
+
+static_assert(CSIDH_SECRET_SIZE == kKemSecretBytes);
+
+/// Keeps a full batch within the daemon's largest message.
+constexpr std::size_t kMaxNameBytes = 255;
+
+Error bad_argument(std::string message) { return {Code::invalid_argument, std::move(message)}; }
+
+Error is_null(std::string_view name) { return bad_argument(std::string(name) + " is null"); }
+
+/// A caller's buffer, under its name in the header.
+template <class Byte>
+struct Buffer {
+  std::string_view name;
+  Byte* data;
+  std::size_t size, expected;
+
+  [[nodiscard]] Status check() const {
+    if (data == nullptr) return is_null(name);
+    if (size == expected) return Ok{};
+    return Error{Code::invalid_argument, std::is_const_v<Byte> ? Reason::wrong_length : Reason::none,
+                 std::string(name) + " must have " + std::to_string(expected) + " bytes, not " + std::to_string(size)};
+  }
+  [[nodiscard]] Bytes copy() const { return {data, data + size}; }
+  /// An Exchanger gives results of the right length.
+  void fill(ByteView result) const { std::copy_n(result.begin(), size, data); }
+};
+
+template <class Byte>
+Buffer<Byte> curve_in(const csidh_context& context, std::string_view name, Byte* data, std::size_t size) {
+  return {name, data, size, context.suite.field->key_bytes};
+}
+
+Buffer<std::uint8_t> secret_in(std::uint8_t* data) { return {"secret", data, kKemSecretBytes, kKemSecretBytes}; }
+
+Status check(const auto&... buffers) {
+  Status status = Ok{};
+  (void)(... && (status = buffers.check()));
+  return status;
+}
+
+/// An operation with our own key, or with the error that the key has.
+Operation with_key(const csidh_context& context, Kind kind, const csidh_key* key) {
+  Operation operation{kind, &context.suite};
+  if (key == nullptr) {
+    operation.error = is_null("key");
+  } else if ((key->bytes == nullptr) == (key->name == nullptr)) {
+    operation.error = bad_argument("a key needs either bytes or a name");
+  } else if (key->bytes != nullptr) {
+    operation.settle(operation.key, PrivateKey::parse(context.suite, {key->bytes, key->size}));
+  } else if (!context.exchanger->holds_keys()) {
+    operation.error = bad_argument("only a daemon holds keys by name");
+  } else if (key->name[0] == '\0' || strnlen(key->name, kMaxNameBytes + 1) > kMaxNameBytes) {
+    operation.error = bad_argument("a key's name must have from 1 to 255 bytes");
+  } else {
+    operation.key_name = key->name;
+  }
+  return operation;
+}
+
+Opened through_daemon([[maybe_unused]] std::string_view address, std::uint32_t timeout_ms) {
+  if (timeout_ms == 0) return bad_argument("timeout_ms is 0");
+#ifdef CSIDH_ENGINE_ONLY
+  return Error{Code::unimplemented, "this libcsidh was built with CSIDH_ENGINE_ONLY, so it has no client"};
+#else
+  const auto parsed = net::parse_address(address);
+  if (!parsed) return parsed.error();
+  if (!parsed->is_unix()) return bad_argument(in_quotes(address) + " is not unix:PATH; on TCP, use a gRPC library");
+  return {std::make_unique<sdk::ThroughDaemon>(sdk::Route::to(*parsed), std::chrono::milliseconds(timeout_ms))};
+#endif
+}
+
+csidh_status open_with(csidh_context** context, const char* suite_name, const auto& make_exchanger) {
+  if (context != nullptr) *context = nullptr;
+  return guarded([&]() -> Status {
+    if (context == nullptr) return is_null("context");
+    const auto suite = find_suite(suite_name != nullptr ? suite_name : "");
+    if (!suite) return suite.error();
+    auto exchanger = make_exchanger();
+    if (!exchanger) return exchanger.error();
+    *context = new csidh_context{**suite, std::move(*exchanger)};
+    return Ok{};
+  });
+}
+
+csidh_status with(const csidh_context* context, const auto& work) {
+  return guarded([&] { return context != nullptr ? work(*context) : Status(is_null("context")); });
+}
+
+Buffer<std::uint8_t> output_of(const csidh_context& context, const csidh_derivation& entry) {
+  return curve_in(context, "shared_curve", entry.shared_curve, entry.shared_curve_size);
+}
+
+Operation derivation_of(const csidh_context& context, const csidh_derivation& entry) {
+  const auto peer = curve_in(context, "peer_public_key", entry.peer_public_key, entry.peer_public_key_size);
+  if (const Status usable = check(peer, output_of(context, entry)); !usable)
+    return {.kind = Kind::derive, .error = usable.error()};
+  Operation operation = with_key(context, Kind::derive, &entry.key);
+  operation.peer = peer.copy();
+  return operation;
+}
+
+}  // namespace
+
+const char* csidh_version() { return version(); }
+
+csidh_status csidh_open(csidh_context** context, const char* suite, const char* backend) {
+  return open_with(context, suite, [&]() -> Opened {
+    const sdk::InProcess::Settings settings{backend != nullptr ? backend : "auto"};
+    if (const auto engine = Engine::create(settings.backend); !engine) return engine.error();
+    return {std::make_unique<sdk::InProcess>(settings)};
+  });
+}
+
+csidh_status csidh_open_daemon(csidh_context** context, const char* suite, const char* address, uint32_t timeout_ms) {
+  return open_with(context, suite,
+                   [&] { return through_daemon(address != nullptr ? address : kDefaultAddress, timeout_ms); });
+}
+
+void csidh_close(csidh_context* context) { delete context; }
+
+size_t csidh_private_key_size(const csidh_context* context) {
+  return context != nullptr ? context->suite.private_key_bytes() : 0;
+}
+
+size_t csidh_public_key_size(const csidh_context* context) {
+  return context != nullptr ? context->suite.field->key_bytes : 0;
+}
+
+csidh_status csidh_generate_key_pair(const csidh_context* context, uint8_t* private_key, size_t private_key_size,
+                                     uint8_t* public_key, size_t public_key_size) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    const Buffer<uint8_t> private_out{"private_key", private_key, private_key_size, self.suite.private_key_bytes()};
+    const auto public_out = curve_in(self, "public_key", public_key, public_key_size);
+    if (Status usable = check(private_out, public_out); !usable) return usable;
+    const auto pair = self.exchanger->perform({Kind::generate_key_pair, &self.suite});
+    if (!pair) return pair.error();
+    private_out.fill(pair->key->encode());
+    public_out.fill(pair->public_key);
+    return Ok{};
+  });
+}
+
+csidh_status csidh_get_public_key(const csidh_context* context, const csidh_key* key, uint8_t* public_key,
+                                  size_t public_key_size) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    const auto out = curve_in(self, "public_key", public_key, public_key_size);
+    if (Status usable = check(out); !usable) return usable;
+    const auto answer = self.exchanger->perform(with_key(self, Kind::get_public_key, key));
+    if (answer) out.fill(answer->public_key);
+    return answer.status();
+  });
+}
+
+csidh_status csidh_validate(const csidh_context* context, const uint8_t* public_key, size_t public_key_size) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    const auto in = curve_in(self, "public_key", public_key, public_key_size);
+    if (Status usable = check(in); !usable) return usable;
+    return self.exchanger->perform({.kind = Kind::validate, .suite = &self.suite, .peer = in.copy()}).status();
+  });
+}
+
+csidh_status csidh_encapsulate(const csidh_context* context, const uint8_t* public_key, size_t public_key_size,
+                               uint8_t* ciphertext, size_t ciphertext_size, uint8_t secret[CSIDH_SECRET_SIZE]) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    const auto in = curve_in(self, "public_key", public_key, public_key_size);
+    const auto out = curve_in(self, "ciphertext", ciphertext, ciphertext_size);
+    if (Status usable = check(in, out, secret_in(secret)); !usable) return usable;
+    const auto answer = self.exchanger->perform({.kind = Kind::encapsulate, .suite = &self.suite, .peer = in.copy()});
+    if (!answer) return answer.error();
+    out.fill(answer->public_key);
+    secret_in(secret).fill(answer->secret);
+    return Ok{};
+  });
+}
+
+csidh_status csidh_decapsulate(const csidh_context* context, const csidh_key* key, const uint8_t* public_key,
+                               size_t public_key_size, const uint8_t* ciphertext, size_t ciphertext_size,
+                               uint8_t secret[CSIDH_SECRET_SIZE]) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    Operation operation = with_key(self, Kind::decapsulate, key);
+    if (operation.error) return *operation.error;
+    const auto ours = curve_in(self, "public_key", public_key, public_key_size);
+    const auto in = curve_in(self, "ciphertext", ciphertext, ciphertext_size);
+    if (Status usable = operation.key ? check(ours) : Ok{}; !usable) return usable;
+    if (Status usable = check(in, secret_in(secret)); !usable) return usable;
+    if (operation.key) operation.public_key = ours.copy();
+    operation.peer = in.copy();
+    const auto answer = self.exchanger->perform(std::move(operation));
+    if (answer) secret_in(secret).fill(answer->secret);
+    return answer.status();
+  });
+}
+
+csidh_status csidh_derive(const csidh_context* context, const csidh_key* key, const uint8_t* peer_public_key,
+                          size_t peer_public_key_size, uint8_t* shared_curve, size_t shared_curve_size) {
+  csidh_derivation entry{key != nullptr ? *key : csidh_key{}, peer_public_key, peer_public_key_size, shared_curve,
+                         shared_curve_size};
+  return csidh_derive_batch(context, &entry, 1);
+}
+
+csidh_status csidh_derive_batch(const csidh_context* context, csidh_derivation* derivations, size_t count) {
+  const std::span entries(derivations, derivations != nullptr ? count : 0);
+  std::size_t settled = 0;
+  const csidh_status status = with(context, [&](const csidh_context& self) -> Status {
+    if (entries.size() != count) return is_null("derivations");
+    Status first = Ok{};
+    while (settled < count) {
+      std::vector<Operation> operations;
+      for (const csidh_derivation& entry : entries.subspan(settled, std::min(kMaxBatchRequests, count - settled))) {
+        operations.push_back(derivation_of(self, entry));
+      }
+      self.exchanger->begin(operations)->finish();
+      for (const Operation& operation : operations) {
+        if (!operation.error) output_of(self, entries[settled]).fill(operation.secret);
+        if (first) first = operation.status();
+        entries[settled++].status = operation.error ? status_of(*operation.error) : CSIDH_OK;
+      }
+    }
+    return first;
+  });
+  for (csidh_derivation& entry : entries.subspan(settled)) entry.status = status;
+  return status;
+}

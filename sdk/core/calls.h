@@ -1,0 +1,42 @@
+// Builds the request and reads the reply of each call, whichever protocol carries them. No I/O.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/groupaction/operation.h"
+#include "proto/call.h"
+
+namespace csidh::sdk {
+
+struct Request {
+  Call call;
+  SecretBytes message;  ///< Serialised.
+};
+
+/// GetStatusResponse.
+struct DaemonStatus {
+  std::string backend, io, version;
+  std::vector<std::string> suites;
+  std::uint32_t workers, queue_depth, queue_limit, pooled_keys;
+  std::uint64_t batched_actions, single_actions, batches, pool_hits, pool_misses, encapsulations;
+  double uptime_seconds, busy_seconds;
+  bool draining;
+};
+
+/// For one operation, or for several derivations as a DeriveBatch.
+Request request_for(std::span<Operation* const> operations);
+
+/// Puts the results in the operations that were asked for, and a refusal of one of them in its `error`. Fails with
+/// BAD_REPLY if the message is garbled, or a result has the wrong length.
+Status read_reply(ByteView message, std::span<Operation* const> operations);
+
+inline Request status_request() { return {Call::get_status, {}}; }
+
+/// Text from the daemon is given as it came.
+Result<DaemonStatus> parse_status(ByteView message);
+
+/// An error as the daemon sent it, made fit to print: never Code::ok, cut short, and without control characters.
+Error daemon_error(long code, std::string_view reason, std::string_view message);
+
+}  // namespace csidh::sdk

@@ -1,0 +1,74 @@
+#include "sdk/core/own_stack.h"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <exception>
+#include <memory>
+#include <system_error>
+
+#include "daemon/groupaction/engine.h"
+
+namespace csidh::sdk {
+namespace {
+
+constexpr std::size_t kGuardBytes = 64 * 1024;  // The largest page size.
+
+/// The host's signal handlers run on it too.
+constexpr std::size_t kStackBytes = kEngineStackBytes + 64 * 1024;
+
+struct Visit {
+  const std::function<void()>* function;
+  std::exception_ptr thrown;
+  ucontext_t caller, callee;
+};
+
+/// The one that this thread is in, if any. makecontext passes no pointers.
+thread_local Visit* current = nullptr;
+
+void enter() {
+  Visit& visit = *current;
+  try {
+    (*visit.function)();
+  } catch (const std::exception&) {
+    visit.thrown = std::current_exception();
+  }
+}
+
+[[noreturn]] void throw_errno(const char* attempt) { throw std::system_error(errno, std::generic_category(), attempt); }
+
+}  // namespace
+
+void OwnStack::map() {
+  void* mapping =
+      mmap(nullptr, kGuardBytes + kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (mapping == MAP_FAILED) throw_errno("cannot map a stack");
+  if (mprotect(mapping, kGuardBytes, PROT_NONE) != 0) {
+    munmap(mapping, kGuardBytes + kStackBytes);
+    throw_errno("cannot guard a stack");
+  }
+  mapping_ = static_cast<std::byte*>(mapping);
+}
+
+OwnStack::~OwnStack() {
+  if (mapping_ == nullptr) return;
+  wipe(mapping_ + kGuardBytes, kStackBytes);
+  munmap(mapping_, kGuardBytes + kStackBytes);
+}
+
+void OwnStack::run(const std::function<void()>& function) {
+  if (current != nullptr) return function();
+  if (mapping_ == nullptr) map();
+  const auto visit = std::make_unique<Visit>(Visit{.function = &function});  // Up to 9 KiB.
+  if (getcontext(&visit->callee) != 0) throw_errno("cannot switch stacks");
+  visit->callee.uc_stack = {.ss_sp = mapping_ + kGuardBytes, .ss_size = kStackBytes};
+  visit->callee.uc_link = &visit->caller;
+  makecontext(&visit->callee, enter, 0);
+  current = visit.get();
+  const int failed = swapcontext(&visit->caller, &visit->callee);
+  current = nullptr;
+  if (failed != 0) throw_errno("cannot switch stacks");
+  if (visit->thrown) std::rethrow_exception(visit->thrown);
+}
+
+}  // namespace csidh::sdk

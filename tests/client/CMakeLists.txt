@@ -1,2 +1,0 @@
-csidh_library(csidh_fake_daemon SOURCES fake_daemon.cpp USES csidh_client)
-csidh_tests(client_tests SOURCES calls_test.cpp connection_test.cpp USES csidh_fake_daemon Threads::Threads)

@@ -1,0 +1,48 @@
+// A unix socket on which a test plays the daemon's part, one step at a time.
+#pragma once
+
+#include <string>
+
+#include "sdk/core/connection.h"
+
+namespace csidh::test {
+
+struct SeenRequest {
+  std::uint64_t id;
+  std::uint32_t timeout_ms;
+  Call call;
+  SecretBytes message;
+};
+
+/// Every method throws if its peer does nothing for a minute.
+class FakeDaemon {
+ public:
+  explicit FakeDaemon(int backlog = 16);
+  FakeDaemon(const FakeDaemon&) = delete;
+  ~FakeDaemon();
+
+  [[nodiscard]] const net::Address& address() const { return address_; }
+  [[nodiscard]] bool has_caller() const;
+
+  /// Hangs up on the previous caller, and turns to the next.
+  FakeDaemon& accept();
+  void hang_up() { caller_ = {}; }
+  void stop_listening() { listener_ = {}; }
+
+  SeenRequest read();
+  void write(ByteView bytes);
+  void answer(std::uint64_t id, ByteView message) { write(answer_frame(id, message)); }
+  void refuse(std::uint64_t id, const Error& error);
+
+  static Bytes answer_frame(std::uint64_t id, ByteView message);
+
+ private:
+  std::string folder_;
+  net::Address address_;
+  net::Descriptor listener_, caller_;
+};
+
+/// An EncapsulateResponse.
+SecretBytes encapsulated(ByteView ciphertext, ByteView shared_secret);
+
+}  // namespace csidh::test
