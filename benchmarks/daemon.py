@@ -9,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from daemon_support import dial_tls, need_descriptors
 from figures import show
-from harness import Authority, Daemon, NativeClient, native_request, vectors
 from measures import best_rate, engine_derives
-from raw_http2 import RawHttp2, request
-from traffic import derive_request
-
-from tools import load
+from support.clients import NativeClient, native_request
+from support.command_line import load
+from support.credentials import Authority, dial_tls
+from support.daemon import Daemon
+from support.processes import need_descriptors
+from support.raw_http2 import RawHttp2, request
+from support.vectors import derive_request, vectors
 
 TURNS = 3
 CONNECTIONS = 2000

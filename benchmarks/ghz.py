@@ -9,9 +9,10 @@ import subprocess
 from pathlib import Path
 
 from figures import show
-from harness import BUILD, Daemon, vectors
-
-from tools import load
+from support.command_line import load
+from support.daemon import Daemon
+from support.environment import BUILD
+from support.vectors import vectors
 
 # It builds with the Go of Debian 12.
 GHZ = "github.com/bojand/ghz/cmd/ghz@v0.117.0"

@@ -4,9 +4,9 @@ import argparse
 import time
 
 from figures import show
-from harness import Daemon, memory_kib
-
-from tools import load_in_background, results_of
+from support.command_line import load_in_background, results_of
+from support.daemon import Daemon
+from support.processes import memory_kib
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tools import output_of
+from support.command_line import output_of
 
 
 def cpu_seconds(*processes: int) -> float:

@@ -9,11 +9,11 @@ from itertools import accumulate
 from typing import Any
 
 from figures import show
-from harness import SUITES, Daemon, vectors, wait_until
 from measures import cpu_seconds
-from traffic import derive_request
-
-from tools import load, load_in_background, results_of
+from support.command_line import load, load_in_background, results_of
+from support.daemon import Daemon
+from support.environment import wait_until
+from support.vectors import SUITES, derive_request, vectors
 
 IN_FLIGHT = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32)
 TURNS = 7

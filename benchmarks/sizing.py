@@ -3,11 +3,11 @@
 import argparse
 import sys
 
-from harness import PATIENCE, Daemon
 from measures import cpu_seconds
-from proxies import GROUPS, PATIENT, Proxy, haproxy, open_site
-
-from tools import load
+from support.command_line import load
+from support.daemon import Daemon
+from support.environment import PATIENCE
+from support.proxies import GROUPS, PATIENT, Proxy, haproxy, open_site
 
 IN_FLIGHT = 32
 

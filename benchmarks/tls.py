@@ -8,13 +8,13 @@ import time
 from typing import Any
 
 from figures import show
-from harness import Client, wait_until
 from measures import best_rate, engine_derives
-from proxies import GROUPS, MODULES, PATIENT, WITHOUT_GATE, Proxy, Site, haproxy, open_site
-from stand_in import abort_paused_handshakes
-from tls_client import Handshake
-
-from tools import load_in_background, results_of
+from support.clients import Client
+from support.command_line import load_in_background, results_of
+from support.environment import wait_until
+from support.paused_handshakes import abort_paused_handshakes
+from support.proxies import GROUPS, MODULES, PATIENT, WITHOUT_GATE, Proxy, Site, haproxy, open_site
+from support.tls_client import Handshake
 
 UNLIMITED: dict[str, Any] = {**PATIENT, "HANDSHAKES_PER_SOURCE": "1000000"}
 IN_FLIGHT = 32

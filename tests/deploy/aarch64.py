@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from harness import ROOT
 from roots import WORK, bootstrap, output
+from support.environment import ROOT
 
 PACKAGES = """openssl libssl-dev liburing-dev libjemalloc-dev libprotobuf-c-dev catch2 libnghttp2-dev
     libtomlplusplus-dev libcli11-dev libspdlog-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT
 from roots import Buildah, output
+from support.environment import BUILD, ROOT
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import BUILD
+from support.environment import BUILD
 
 WORK = BUILD / "deploy"
 BASE = "localhost/base"

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT
 from roots import APT_INSTALL
+from support.environment import ROOT
 
 UNIT = """[Unit]
 Wants=basic.target

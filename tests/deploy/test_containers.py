@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 import yaml
-from daemon_support import derives
-from harness import ROOT, NativeClient, free_port, program, wait_until
-from proxies import PAGE, PATIENT, Proxy, curl, open_site
 from roots import BASE, LENT, output
+from support.clients import NativeClient, derives
+from support.environment import ROOT, program, wait_until
+from support.proxies import PAGE, PATIENT, Proxy, curl, open_site
+from support.sockets import free_port
 
 DOCKER = ROOT / "docker"
 

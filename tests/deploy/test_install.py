@@ -1,7 +1,8 @@
 """Each way to install works in a clean Debian root, with the checkout out of reach."""
 
-from harness import ROOT, free_port
 from roots import APT_INSTALL, LENT
+from support.environment import ROOT
+from support.sockets import free_port
 
 USER_TOOLS = "haproxy curl openssl gcc libc6-dev pkgconf"
 LIBRARY_NEEDS = "g++ cmake pkgconf libssl-dev libprotobuf-c-dev protobuf-c-compiler protobuf-compiler"

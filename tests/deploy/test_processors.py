@@ -7,9 +7,13 @@ import subprocess
 
 import aarch64
 import pytest
-from harness import PATIENCE, SUITES, Authority, Daemon, free_port, program, vectors
-from proxies import MODULES
 from roots import output
+from support.credentials import Authority
+from support.daemon import Daemon
+from support.environment import PATIENCE, program
+from support.proxies import MODULES
+from support.sockets import free_port
+from support.vectors import SUITES, vectors
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
 

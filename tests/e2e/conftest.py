@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from browser import chromium
-from fault_injection import Faults, faults_in
-from harness import PLAIN_BUILD, Authority, Daemon
 from playwright.sync_api import Browser
-from proxies import Site, open_site
+from support.browser import chromium
+from support.credentials import Authority
+from support.daemon import Daemon
+from support.environment import PLAIN_BUILD
+from support.fault_injection import Faults, faults_in
+from support.proxies import Site, open_site
 
 
 @pytest.fixture

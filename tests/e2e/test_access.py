@@ -10,9 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from daemon_support import EXCHANGE, SMALL, SUITE, derives, dial_tls, dropped, outcome, refusal
-from harness import SANITIZED, Authority, vectors, wait_until, write_private_key, write_secret
-from raw_http2 import RawHttp2
+from support.clients import derives, refusal
+from support.credentials import Authority, dial_tls, write_private_key, write_secret
+from support.daemon import SMALL, dropped_connections, run_until_exit
+from support.environment import SANITIZED, wait_until
+from support.raw_http2 import RawHttp2
+from support.vectors import EXCHANGE, SUITE, vectors
 
 OTHER = vectors(SUITE).exchanges[1]
 FORBIDDEN = ("PERMISSION_DENIED", "KEY_FORBIDDEN")
@@ -71,7 +74,7 @@ def test_a_bare_key_needs_its_suite(start_daemon, tmp_path):
     file = write_secret(tmp_path / "bare.key", EXCHANGE.private_key.hex().encode())
     daemon = start_daemon(*SMALL, config=f'[keys.bare]\nfile = "{file}"\nsuite = "{SUITE}"')
     assert public_key(daemon.native(), "bare") == EXCHANGE.public_key
-    code, message = outcome("--key", f"bare={file}")
+    code, message = run_until_exit("--key", f"bare={file}")
     assert code == 1
     assert "suite" in message
     assert EXCHANGE.private_key.hex()[:16] not in message
@@ -83,7 +86,7 @@ def test_a_bare_key_needs_its_suite(start_daemon, tmp_path):
 )
 def test_key_file_modes(key_file, mode, complaint):
     key_file.chmod(mode)
-    code, message = outcome("--check-config", "--key", f"held={key_file}")
+    code, message = run_until_exit("--check-config", "--key", f"held={key_file}")
     assert (code, complaint in message) == (0 if complaint == "is good" else 1, True)
 
 
@@ -96,7 +99,7 @@ def test_bad_key_files_stop_the_start(key_file, tmp_path):
         (["--key", f"k={zero}"], "ZERO_KEY"),
         (["--key", f"k={key_file}", "--suites", "csidh-512"], "not among the suites"),
     ]:
-        code, message = outcome(*flags)
+        code, message = run_until_exit(*flags)
         assert (code, complaint in message) == (1, True), message
 
 
@@ -141,7 +144,7 @@ def test_only_clients_of_our_authority_get_anything(start_daemon, authority, tmp
     for stranger in strangers:
         assert refusal(stranger.call, "GetStatus")[0] == "UNAVAILABLE"
         stranger.close()
-    wait_until(lambda: dropped(daemon, "tls_handshake") >= len(strangers))
+    wait_until(lambda: dropped_connections(daemon, "tls_handshake") >= len(strangers))
     assert derives(daemon.native())
     assert daemon.metric("csidhd_requests_total") == 1
     assert "certificate has expired" in daemon.log()
@@ -192,15 +195,15 @@ def test_bad_certificate_files_are_named(tmp_path):
         (no_certificate, f"cannot read a PEM certificate from {no_certificate.cert}"),
         (replace(no_authority, ca=no_authority.key), f"cannot read PEM certificates from {no_authority.key}"),
     ]:
-        code, message = outcome("--check-config", tls=identity)
+        code, message = run_until_exit("--check-config", tls=identity)
         assert (code, complaint in message) == (1, True), message
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0"])
 def test_beyond_loopback_needs_mutual_tls(authority, address):
-    code, message = outcome("--check-config", "--listen", address)
+    code, message = run_until_exit("--check-config", "--listen", address)
     assert (code, "needs mutual TLS" in message) == (1, True)
-    assert outcome("--check-config", "--listen", address, tls=authority.server())[0] == 0
+    assert run_until_exit("--check-config", "--listen", address, tls=authority.server())[0] == 0
 
 
 def test_the_socket_is_closed_to_others_unless_asked(start_daemon):

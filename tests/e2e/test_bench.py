@@ -3,8 +3,7 @@
 import json
 
 import pytest
-
-from tools import output_of
+from support.command_line import output_of
 
 
 def report(*flags):

@@ -6,26 +6,16 @@ from pathlib import Path
 
 import grpc
 import pytest
-import raw_http2 as h2
-from daemon_support import (
-    DERIVE,
-    EXCHANGE,
-    IO_MODES,
-    LONG_BATCH,
-    SLOW,
-    SMALL,
-    SUITE,
-    derives,
-    need_io,
-    outcome,
-    refusal,
-)
 from google.protobuf import descriptor_pool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
-from harness import SUITES, CallError, Daemon, code_name, pb, vectors, wait_until
-from raw_http2 import RawHttp2
+from support import raw_http2 as h2
+from support.clients import CallError, code_name, derives, pb, refusal
+from support.daemon import IO_MODES, SLOW, SMALL, Daemon, need_io, run_until_exit
+from support.environment import wait_until
+from support.raw_http2 import RawHttp2
+from support.vectors import DERIVE, EXCHANGE, LONG_BATCH, SUITE, SUITES, vectors
 
 Health = health_pb2.HealthCheckResponse
 
@@ -108,12 +98,12 @@ def test_vectors_with_refusals_between_them(daemon, suite):
 
 @pytest.mark.parametrize("refused_call", ["setup", "enter"])
 def test_epoll_takes_over_where_io_uring_is_refused(start_daemon, refused_call):
-    sandbox = [sys.executable, Path(__file__).with_name("without_io_uring.py"), refused_call]
+    sandbox = [sys.executable, Path(__file__).parent / "support/without_io_uring.py", refused_call]
     daemon = start_daemon(*SMALL, prefix=sandbox)
     assert daemon.events("ready")[0]["io"] == "epoll"
     assert derives(daemon.native())
 
-    code, text = outcome(*SMALL, "--io", "io_uring", prefix=sandbox)
+    code, text = run_until_exit(*SMALL, "--io", "io_uring", prefix=sandbox)
     assert code == 1
     assert "--io: cannot use io_uring: Operation not permitted" in text
 

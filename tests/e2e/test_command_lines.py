@@ -1,8 +1,7 @@
 """What the programs' command lines share: help, the version, and numbers that keep to their ranges."""
 
 import pytest
-
-from tools import output_of, run_tool
+from support.command_line import output_of, run_tool
 
 
 @pytest.mark.parametrize("name", ["csidhd", "csidhctl", "csidh-load", "csidh-bench"])

@@ -7,10 +7,14 @@ import subprocess
 import csidh_oracle
 import grpc
 import pytest
-from harness import SUITES, Authority, Daemon, free_port, pb, pem, program, vectors, write_private_key
-from mock_daemon import mock_daemon
-
-from tools import output_of, run_tool, tls_flags
+from support.clients import pb
+from support.command_line import output_of, run_tool, tls_flags
+from support.credentials import Authority, pem, write_private_key
+from support.daemon import Daemon
+from support.environment import program
+from support.mock_daemon import mock_daemon
+from support.sockets import free_port
+from support.vectors import SUITES, vectors
 
 EXCHANGE = vectors().exchanges[0]
 

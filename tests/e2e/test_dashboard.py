@@ -4,9 +4,10 @@ import re
 import signal
 
 import pytest
-from harness import PATIENCE, free_port
 from playwright.sync_api import expect
-from traffic import steady_load
+from support.environment import PATIENCE
+from support.sockets import free_port
+from support.steady_load import steady_load
 
 SUITE = "ctidh-511"
 FLAGS = ("--suites", SUITE, "--workers", "1", "--key-pool", "2")

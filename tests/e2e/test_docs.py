@@ -7,7 +7,8 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from harness import BUILD, PATIENCE, ROOT, free_port
+from support.environment import BUILD, PATIENCE, ROOT
+from support.sockets import free_port
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,8 +7,8 @@ import socket
 import subprocess
 
 import pytest
-from harness import PATIENCE, program
-from proxies import GROUPS, MODULES, PATIENT, haproxy, open_site
+from support.environment import PATIENCE, program
+from support.proxies import GROUPS, MODULES, PATIENT, haproxy, open_site
 
 
 @pytest.fixture(scope="module")

@@ -9,23 +9,16 @@ import subprocess
 import sys
 
 import pytest
-import raw_http2 as h2
-from daemon_support import DERIVE, EXCHANGE, SMALL, SUITE, derives, dial_tls, outcome, refusal, run
-from harness import (
-    PATIENCE,
-    PLAIN_BUILD,
-    SANITIZED,
-    Authority,
-    CallError,
-    NativeClient,
-    program,
-    vectors,
-    wait_until,
-    write_private_key,
-)
-from proxies import PATIENT, haproxy
-from raw_http2 import RawHttp2
-from tls_client import ILLEGAL_PARAMETER, alert_for
+from support import raw_http2 as h2
+from support.clients import CallError, NativeClient, derives, refusal
+from support.credentials import Authority, dial_tls, write_private_key
+from support.daemon import SMALL, run_until_exit
+from support.environment import PATIENCE, PLAIN_BUILD, SANITIZED, program, wait_until
+from support.processes import run
+from support.proxies import PATIENT, haproxy
+from support.raw_http2 import RawHttp2
+from support.tls_client import ILLEGAL_PARAMETER, alert_for
+from support.vectors import DERIVE, EXCHANGE, SUITE, vectors
 
 NO_RANDOMNESS = ("INTERNAL", "RANDOMNESS_FAILED")
 ENCAPSULATE = {"suite": SUITE, "public_key": EXCHANGE.public_key}
@@ -79,7 +72,7 @@ def test_a_failed_refill_leaves_nothing_in_the_pool(start_daemon, faults):
 
 def test_without_randomness_the_daemon_does_not_start(faults):
     faults.random_calls = 1
-    code, log = outcome(*SMALL, env=faults.env)
+    code, log = run_until_exit(*SMALL, env=faults.env)
     assert code == 1
     assert "RANDOMNESS_FAILED" in log
 

@@ -8,9 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from daemon_support import DERIVE, SMALL, derives, read_to_end, refusal
-from harness import PATIENCE, Authority, Daemon, GrpcClient, dial, free_port, wait_until, write_secret
-from proxies import open_site, running
+from support.clients import GrpcClient, derives, refusal
+from support.credentials import Authority, write_secret
+from support.daemon import SMALL, Daemon
+from support.environment import PATIENCE, wait_until
+from support.proxies import open_site, running
+from support.sockets import dial, free_port, read_to_end
+from support.vectors import DERIVE
 
 SERVERS = {"first": "192.0.2.1", "second": "192.0.2.2", "third": "192.0.2.3"}
 CALLERS = 6

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import highctidh
 import pytest
-
-from tools import output_of
+from support.command_line import output_of
 
 
 def ctl(*arguments, suite, stdin=b""):
@@ -37,7 +36,7 @@ def circl_peer(tmp_path_factory):
         pytest.skip("Go is not installed")
     built = tmp_path_factory.mktemp("circl") / "peer"
     subprocess.run(
-        ["go", "build", "-buildvcs=false", "-o", built], cwd=Path(__file__).parent / "circl_peer", check=True
+        ["go", "build", "-buildvcs=false", "-o", built], cwd=Path(__file__).parent / "support/circl_peer", check=True
     )
     return built
 

@@ -7,8 +7,11 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from daemon_support import EXCHANGE, SMALL, SUITE, run
-from harness import ROOT, Daemon, vectors, write_private_key
+from support.credentials import write_private_key
+from support.daemon import SMALL, Daemon
+from support.environment import ROOT
+from support.processes import run
+from support.vectors import EXCHANGE, SUITE, vectors
 
 EXAMPLE = ROOT / "examples/c"
 AGREED = "Both ends have the same secret.\n"

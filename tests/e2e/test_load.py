@@ -9,10 +9,12 @@ import time
 
 import grpc
 import pytest
-from harness import PATIENCE, free_port, pb, vectors, wait_until
-from mock_daemon import mock_daemon
-
-from tools import load, load_in_background, results_of, run_tool, tls_flags
+from support.clients import pb
+from support.command_line import load, load_in_background, results_of, run_tool, tls_flags
+from support.environment import PATIENCE, wait_until
+from support.mock_daemon import mock_daemon
+from support.sockets import free_port
+from support.vectors import vectors
 
 EXCHANGES = vectors("ctidh-511").exchanges
 SERVED = ("--suites", "ctidh-511")

@@ -5,10 +5,10 @@ import math
 
 import grpc
 import pytest
-from harness import Daemon, pb
-from mock_daemon import mock_daemon
-
-from tools import load, output_of, run_tool
+from support.clients import pb
+from support.command_line import load, output_of, run_tool
+from support.daemon import Daemon
+from support.mock_daemon import mock_daemon
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- {runs} é'
 

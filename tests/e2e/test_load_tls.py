@@ -10,11 +10,10 @@ import threading
 from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
-from daemon_support import need_descriptors
-from harness import PATIENCE
-from proxies import PATIENT, haproxy, open_site
-
-from tools import load, load_in_background, run_tool
+from support.command_line import load, load_in_background, run_tool
+from support.environment import PATIENCE
+from support.processes import need_descriptors
+from support.proxies import PATIENT, haproxy, open_site
 
 
 @pytest.fixture(scope="module")

@@ -13,36 +13,15 @@ import urllib.error
 from pathlib import Path
 
 import pytest
-import raw_http2 as h2
-from daemon_support import (
-    DERIVE,
-    EXCHANGE,
-    IO_MODES,
-    LONG_BATCH,
-    SLOW,
-    SMALL,
-    SUITE,
-    derives,
-    need_io,
-    outcome,
-    read_to_end,
-    refusal,
-    run,
-)
-from harness import (
-    PATIENCE,
-    ROOT,
-    CallError,
-    Daemon,
-    NativeClient,
-    dial,
-    frame,
-    http_get,
-    program,
-    wait_until,
-    write_private_key,
-)
-from raw_http2 import RawHttp2, message
+from support import raw_http2 as h2
+from support.clients import CallError, NativeClient, derives, frame, refusal
+from support.credentials import write_private_key
+from support.daemon import IO_MODES, SLOW, SMALL, Daemon, need_io, run_until_exit
+from support.environment import PATIENCE, ROOT, program, wait_until
+from support.processes import run
+from support.raw_http2 import RawHttp2, message
+from support.sockets import dial, http_get, read_to_end
+from support.vectors import DERIVE, EXCHANGE, LONG_BATCH, SUITE
 
 
 def test_help_names_every_setting_of_the_example_and_the_manual():
@@ -55,15 +34,15 @@ def test_help_names_every_setting_of_the_example_and_the_manual():
 
 def test_the_example_configuration_is_good_with_every_line_in_use(authority, tmp_path):
     example = (ROOT / "config/csidhd.toml").read_text()
-    assert outcome("--check-config", config=example)[0] == 0
+    assert run_until_exit("--check-config", config=example)[0] == 0
     in_use = re.sub(r"(?m)^#(?=\S)", "", example).replace('"haproxy"', '"root"')
     key = write_private_key(tmp_path / "key", "ctidh-512", EXCHANGE.private_key)
-    result = outcome("--check-config", "--key", f"gateway={key}", config=in_use, tls=authority.server())
+    result = run_until_exit("--check-config", "--key", f"gateway={key}", config=in_use, tls=authority.server())
     assert result == (0, "csidhd: the configuration is good\n")
 
 
 def test_mistakes_are_reported_with_file_line_and_intent():
-    code, text = outcome("--check-config", config='wokers = 2\n\nio = "iouring"\n')
+    code, text = run_until_exit("--check-config", config='wokers = 2\n\nio = "iouring"\n')
     assert code == 1
     assert text.splitlines() == [
         'csidhd: csidhd.toml:1: unknown setting "wokers"; did you mean "workers"?',
@@ -77,18 +56,18 @@ def test_mistakes_are_reported_with_file_line_and_intent():
     ids=" ".join,
 )
 def test_wrong_usage(flags):
-    code, text = outcome(*flags)
+    code, text = run_until_exit(*flags)
     assert (code, flags[0] in text) == (2, True)
 
 
 def test_the_file_may_have_1_mib():
-    assert outcome("--check-config", config="#" * (1 << 20))[0] == 0
-    code, text = outcome("--check-config", config="#" * ((1 << 20) + 1))
+    assert run_until_exit("--check-config", config="#" * (1 << 20))[0] == 0
+    code, text = run_until_exit("--check-config", config="#" * ((1 << 20) + 1))
     assert (code, "over 1 MiB" in text) == (1, True)
 
 
 def test_check_config_starts_nothing(tmp_path):
-    assert outcome("--check-config", "--listen", f"unix:{tmp_path}/run/s")[0] == 0
+    assert run_until_exit("--check-config", "--listen", f"unix:{tmp_path}/run/s")[0] == 0
     assert not (tmp_path / "run").exists()
 
 
@@ -103,7 +82,7 @@ def test_the_file_counts_and_a_flag_wins(start_daemon):
 def test_a_stale_socket_is_replaced_and_a_live_one_is_not(start_daemon):
     daemon = start_daemon(*SMALL, tcp=True)
     for address, complaint in [(daemon.address, "already listening"), (daemon.tcp_address, "already in use")]:
-        code, text = outcome(*SMALL, "--listen", address)
+        code, text = run_until_exit(*SMALL, "--listen", address)
         assert (code, complaint in text) == (1, True)
     assert derives(daemon.native())
 
@@ -117,7 +96,7 @@ def test_a_stale_socket_is_replaced_and_a_live_one_is_not(start_daemon):
 
 def test_another_file_is_never_replaced(tmp_path):
     (tmp_path / "f").write_text("precious")
-    code, text = outcome(*SMALL, "--listen", f"unix:{tmp_path}/f")
+    code, text = run_until_exit(*SMALL, "--listen", f"unix:{tmp_path}/f")
     assert (code, "is not a socket" in text, (tmp_path / "f").read_text()) == (1, True, "precious")
 
 
@@ -218,12 +197,12 @@ def test_a_restart_on_an_inherited_socket_refuses_nobody(start_daemon, io):
 
 def test_inherited_sockets_are_checked():
     with socket.socket() as listener:
-        assert "not a listening stream socket" in outcome(*SMALL, **inheriting(listener))[1]
+        assert "not a listening stream socket" in run_until_exit(*SMALL, **inheriting(listener))[1]
         # The address says every interface, but only loopback can reach it.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
         listener.bind(("0.0.0.0", 0))
         listener.listen()
-        code, text = outcome(*SMALL, **inheriting(listener))
+        code, text = run_until_exit(*SMALL, **inheriting(listener))
         assert (code, "needs mutual TLS" in text) == (1, True)
 
 

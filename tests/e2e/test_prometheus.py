@@ -10,8 +10,11 @@ import urllib.parse
 from contextlib import suppress
 
 import pytest
-from harness import ROOT, CallError, dial, free_port, http_get, wait_until
-from traffic import derive_request, steady_load
+from support.clients import CallError
+from support.environment import ROOT, wait_until
+from support.sockets import dial, free_port, http_get
+from support.steady_load import steady_load
+from support.vectors import derive_request
 
 SUITE = "ctidh-511"
 FLAGS = ("--suites", SUITE, "--workers", "1", "--key-pool", "2")

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PLAIN_BUILD, ROOT
+from support.environment import PLAIN_BUILD, ROOT
 
 
 def test_quickstart():

@@ -10,24 +10,15 @@ import struct
 import termios
 
 import pytest
-import raw_http2 as h2
-from daemon_support import (
-    DERIVE,
-    EXCHANGE,
-    IO_MODES,
-    LONG_BATCH,
-    SLOW,
-    SMALL,
-    derives,
-    dial_tls,
-    dropped,
-    need_descriptors,
-    need_io,
-    read_to_end,
-    refusal,
-)
-from harness import SANITIZED, Daemon, NativeClient, dial, frame, native_pb, native_request, pb, wait_until
-from raw_http2 import RawHttp2, message
+from support import raw_http2 as h2
+from support.clients import NativeClient, derives, frame, native_pb, native_request, pb, refusal
+from support.credentials import dial_tls
+from support.daemon import IO_MODES, SLOW, SMALL, Daemon, dropped_connections, need_io
+from support.environment import SANITIZED, wait_until
+from support.processes import need_descriptors
+from support.raw_http2 import RawHttp2, message
+from support.sockets import dial, read_to_end
+from support.vectors import DERIVE, EXCHANGE, LONG_BATCH
 
 MIB = 1 << 20
 OK = (0, "")
@@ -174,11 +165,11 @@ def test_the_daemon_outlives_damaged_traffic(patient):
 
 @pytest.mark.parametrize("request_bytes", [native_request(1, "GetStatus"), b"GET / HTTP/1.1\r\n\r\n"])
 def test_tcp_carries_only_grpc(patient, request_bytes):
-    before = dropped(patient, "protocol_error")
+    before = dropped_connections(patient, "protocol_error")
     with dial(patient.tcp_address) as connection:
         connection.sendall(request_bytes)
         assert b"ctidh" not in read_to_end(connection)
-    wait_until(lambda: dropped(patient, "protocol_error") == before + 1)
+    wait_until(lambda: dropped_connections(patient, "protocol_error") == before + 1)
 
 
 def test_grpc_messages_may_be_split_anywhere(patient):
@@ -273,11 +264,11 @@ def test_unfinished_frames_of_all_clients_together(start_daemon, io):
     hoarders.pop().close()
     wait_until(lambda: open_connections(daemon) <= 31)
     hoard(MIB - 1)
-    assert dropped(daemon, "memory_limit") == 0
+    assert dropped_connections(daemon, "memory_limit") == 0
 
     hoard(2)
     assert read_to_end(hoarders[0].socket) == b""
-    wait_until(lambda: dropped(daemon, "memory_limit") == 1)
+    wait_until(lambda: dropped_connections(daemon, "memory_limit") == 1)
 
     # A brisk client is not the one to go, though its request is as large.
     brisk = daemon.native()
@@ -293,9 +284,9 @@ def test_unfinished_tls_handshakes_of_all_clients_together(start_daemon, authori
     with contextlib.ExitStack() as stack:
         for _ in range(most + 1):
             stack.enter_context(dial(address)).sendall(b"\x16\x03\x01")
-        wait_until(lambda: dropped(daemon, "memory_limit") > 0)
+        wait_until(lambda: dropped_connections(daemon, "memory_limit") > 0)
         assert derives(daemon.native())
-        assert dropped(daemon, "memory_limit") == 1
+        assert dropped_connections(daemon, "memory_limit") == 1
 
 
 def test_an_unfinished_frame_times_out_but_an_idle_connection_does_not(impatient):
@@ -307,11 +298,11 @@ def test_an_unfinished_frame_times_out_but_an_idle_connection_does_not(impatient
 
 @pytest.mark.parametrize("sent", [b"", h2.PREFACE[:5]])
 def test_a_silent_tcp_client_times_out(impatient, sent):
-    before = dropped(impatient, "timeout")
+    before = dropped_connections(impatient, "timeout")
     with dial(impatient.tcp_address) as connection:
         connection.sendall(sent)
         read_to_end(connection)
-    wait_until(lambda: dropped(impatient, "timeout") > before)
+    wait_until(lambda: dropped_connections(impatient, "timeout") > before)
 
 
 def test_a_stalled_stream_times_out_alone(impatient):
@@ -346,7 +337,7 @@ def test_a_client_that_does_not_read_is_not_read_from(patient):
 def test_a_client_that_never_reads_is_closed(impatient):
     with dial(impatient.address) as deaf:
         flood(deaf)
-        wait_until(lambda: dropped(impatient, "unread_replies") == 1)
+        wait_until(lambda: dropped_connections(impatient, "unread_replies") == 1)
 
 
 def test_connection_limit(start_daemon, io):

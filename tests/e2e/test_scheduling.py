@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from daemon_support import DERIVE, SUITE
-from harness import SANITIZED, CallError, vectors, wait_until
-from traffic import derive_request, shared_curve
+from support.clients import CallError
+from support.environment import SANITIZED, wait_until
+from support.vectors import DERIVE, SUITE, derive_request, shared_curve, vectors
 
 ONE_WORKER = ("--suites", SUITE, "--workers", "1")
 

@@ -4,8 +4,12 @@ import base64
 import os
 
 import pytest
-from daemon_support import DERIVE, EXCHANGE, IO_MODES, LONG_BATCH, SLOW, SMALL, SUITE, holds, need_io, refusal
-from harness import SANITIZED, NativeClient, vectors, wait_until, write_private_key
+from support.clients import NativeClient, refusal
+from support.credentials import write_private_key
+from support.daemon import IO_MODES, SLOW, SMALL, need_io
+from support.environment import SANITIZED, wait_until
+from support.processes import memory_contains
+from support.vectors import DERIVE, EXCHANGE, LONG_BATCH, SUITE, vectors
 
 pytestmark = [
     pytest.mark.skipif(os.getuid() != 0, reason="only root may read the daemon's memory"),
@@ -14,7 +18,7 @@ pytestmark = [
 
 
 def check_wiped(daemon, *secrets):
-    wait_until(lambda: not holds(daemon.process.pid, *secrets), "the secrets to be wiped", 30)
+    wait_until(lambda: not memory_contains(daemon.process.pid, *secrets), "the secrets to be wiped", 30)
 
 
 @pytest.mark.parametrize("io", IO_MODES)
@@ -22,7 +26,9 @@ def test_answered_and_refused_requests(start_daemon, authority, io):
     daemon = start_daemon(*SMALL, *need_io(io), "--log-level", "debug", tls=authority.server())
     with NativeClient(daemon.address) as unfinished:
         unfinished.socket.sendall(b"\0\0\1\0" + EXCHANGE.private_key)
-        wait_until(lambda: holds(daemon.process.pid, EXCHANGE.private_key), "the search to find what is there")
+        wait_until(
+            lambda: memory_contains(daemon.process.pid, EXCHANGE.private_key), "the search to find what is there"
+        )
     check_wiped(daemon, EXCHANGE.private_key)
 
     for client in (daemon.native(), daemon.grpc(), daemon.grpc(identity=authority.issue("client"))):
@@ -51,7 +57,7 @@ def test_running_and_waiting_jobs_whose_client_has_gone(start_daemon):
     with NativeClient(daemon.address) as client:
         client.send("DeriveBatch", requests=LONG_BATCH)
         wait_until(lambda: watcher.call("GetStatus").single_actions > 0, "the work to begin")
-        assert holds(daemon.process.pid, key)
+        assert memory_contains(daemon.process.pid, key)
     check_wiped(daemon, key)
 
 
@@ -59,7 +65,7 @@ def test_a_held_key_that_a_reload_has_replaced(start_daemon, tmp_path):
     file = write_private_key(tmp_path / "held.key", SUITE, EXCHANGE.private_key)
     daemon = start_daemon(*SMALL, "--key", f"held={file}")
     daemon.native().call("Derive", key_name="held", peer_public_key=EXCHANGE.peer_public_key)
-    assert holds(daemon.process.pid, EXCHANGE.private_key)
+    assert memory_contains(daemon.process.pid, EXCHANGE.private_key)
     check_wiped(daemon, base64.b64encode(EXCHANGE.private_key), EXCHANGE.shared_curve)
 
     write_private_key(file, SUITE, vectors(SUITE).exchanges[1].private_key)

@@ -8,8 +8,10 @@ import shutil
 import sys
 
 import pytest
-from daemon_support import DERIVE, EXCHANGE, IO_MODES, SUITE, need_io, run
-from harness import PLAIN_BUILD, ROOT, Daemon
+from support.daemon import IO_MODES, Daemon, need_io
+from support.environment import PLAIN_BUILD, ROOT
+from support.processes import run
+from support.vectors import DERIVE, EXCHANGE, SUITE
 
 # Debian 12's Go 1.19 can build this release.
 GRPCURL = "v1.9.1"
@@ -33,7 +35,7 @@ def go_programs(go):
     shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(ROOT / "proto", tree / "proto")
     module = shutil.copytree(ROOT / "examples/go", tree / "examples/go")
-    shutil.copytree(ROOT / "tests/e2e/go_client", module / "go_client")
+    shutil.copytree(ROOT / "tests/e2e/support/go_client", module / "go_client")
     go("generate", cwd=module)
     go("install", "-buildvcs=false", ".", "./go_client", cwd=module)
     return PLAIN_BUILD / "go/bin"

@@ -5,9 +5,10 @@ import re
 import shutil
 
 import pytest
-from harness import ROOT, Authority, vectors
-
-from tools import output_of
+from support.command_line import output_of
+from support.credentials import Authority
+from support.environment import ROOT
+from support.vectors import vectors
 
 
 @pytest.fixture(params=sorted((ROOT / "tests/data/stored").iterdir()), ids=lambda folder: folder.name)

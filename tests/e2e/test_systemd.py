@@ -6,8 +6,11 @@ import shlex
 import subprocess
 
 import pytest
-from daemon_support import EXCHANGE, SMALL, SUITE, run
-from harness import ROOT, Daemon, wait_until, write_private_key
+from support.credentials import write_private_key
+from support.daemon import SMALL, Daemon
+from support.environment import ROOT, wait_until
+from support.processes import run
+from support.vectors import EXCHANGE, SUITE
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, ROOT, vectors, wait_until
-from proxies import GROUPS, MODULES, PAGE, PATIENT, PRIVILEGED, curl, haproxy, nginx, open_site, s_client, stunnel
-from tls_client import ILLEGAL_PARAMETER, Handshake, alert_for, client_key, shake_hands, source_address
+from support.environment import PATIENCE, ROOT, wait_until
+from support.proxies import (
+    GROUPS,
+    MODULES,
+    PAGE,
+    PATIENT,
+    PRIVILEGED,
+    curl,
+    haproxy,
+    nginx,
+    open_site,
+    s_client,
+    stunnel,
+)
+from support.tls_client import ILLEGAL_PARAMETER, Handshake, alert_for, client_key, shake_hands, source_address
+from support.vectors import vectors
 
 GROUP = GROUPS[0]
 FETCHED = PAGE.decode()

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from harness import wait_until
-from proxies import MODULES, PAGE, PATIENT, PRIVILEGED, WITHOUT_GATE, curl, haproxy, nginx, stunnel
-from stand_in import abort_paused_handshakes, listener_at
-from tls_client import ILLEGAL_PARAMETER, Alert, Handshake, alert_for, client_key, shake_hands
+from support.environment import wait_until
+from support.paused_handshakes import abort_paused_handshakes, listener_at
+from support.proxies import MODULES, PAGE, PATIENT, PRIVILEGED, WITHOUT_GATE, curl, haproxy, nginx, stunnel
+from support.tls_client import ILLEGAL_PARAMETER, Alert, Handshake, alert_for, client_key, shake_hands
 
 FALLBACK = "falling back to local computation"
 FALLING_BACK = {**PATIENT, "CSIDH_ON_FAILURE": "local"}

@@ -8,13 +8,14 @@ from contextlib import suppress
 import csidh_oracle
 import pytest
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
-from daemon_support import holds, writable_memory
-from harness import dial, frame, native_pb, pb, read_frame, wait_until
-from proxies import PATIENT, WITHOUT_GATE, haproxy
-from stand_in import listener_at
-from tls_client import Handshake, client_key
-
-from tools import output_of
+from support.clients import frame, native_pb, pb, read_frame
+from support.command_line import output_of
+from support.environment import wait_until
+from support.paused_handshakes import listener_at
+from support.processes import memory_contains, writable_memory
+from support.proxies import PATIENT, WITHOUT_GATE, haproxy
+from support.sockets import dial
+from support.tls_client import Handshake, client_key
 
 SUITE = "ctidh-512"
 
@@ -36,13 +37,13 @@ def test_a_vanished_client_leaves_no_secret(site, edits):
         with relay.accept()[0] as provider, dial(daemon.address) as upstream:
             upstream.sendall(frame(read_frame(provider)))
             reply = read_frame(upstream)
-            assert holds(worker, handshake.key.public), "the search finds nothing at all"
+            assert memory_contains(worker, handshake.key.public), "the search finds nothing at all"
             handshake.reset()
             provider.sendall(frame(reply))
             wait_for_rest(proxy, idle)
         secret = pb.EncapsulateResponse.FromString(native_pb.NativeResponse.FromString(reply).message).shared_secret
         assert len(secret) == 32
-        assert not holds(worker, secret)
+        assert not memory_contains(worker, secret)
 
 
 @pytest.mark.parametrize("settings", [{}, {"CSIDH_SOCKET": ""}], ids=["offloaded", "in process"])
@@ -51,13 +52,15 @@ def test_a_served_client_leaves_no_secret(site, faults, settings):
         idle, (worker,), key = proxy.descriptors(), proxy.workers(), client_key()
         with Handshake(proxy.port) as handshake:
             share = handshake.verify()
-            assert holds(worker, key.public), "the search finds nothing at all"
+            assert memory_contains(worker, key.public), "the search finds nothing at all"
             handshake.reset()
         wait_for_rest(proxy, idle)
         x25519_key = bytes(~byte & 255 for byte in faults.last_draw)
         assert X25519PrivateKey.from_private_bytes(x25519_key).public_key().public_bytes_raw() == share[:32]
         # Its first and last byte are changed before use.
-        assert not holds(worker, x25519_key[1:17], x25519_key[15:31], key.shared_curve(share), key.secret(share))
+        assert not memory_contains(
+            worker, x25519_key[1:17], x25519_key[15:31], key.shared_curve(share), key.secret(share)
+        )
 
 
 def possible_private_keys(pid):
@@ -95,4 +98,4 @@ def test_a_private_key_that_was_made_in_process_is_wiped(site):
         key = wait_until(catch_a_key, "a key in use")
         wait_for_rest(proxy, idle)
         # The last exponents are mostly zeros, which are found anywhere.
-        assert not holds(worker, key[:48])
+        assert not memory_contains(worker, key[:48])

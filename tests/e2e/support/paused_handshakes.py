@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import PATIENCE, frame, native_pb, pb, read_frame
-from proxies import Proxy
-from tls_client import Handshake, client_key, source_address
+from support.clients import frame, native_pb, pb, read_frame
+from support.environment import PATIENCE
+from support.proxies import Proxy
+from support.tls_client import Handshake, client_key, source_address
 
 AT_ONCE = 50
 

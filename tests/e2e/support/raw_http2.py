@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import hpack
-from harness import dial, frame, pb, read_exactly
+
+from support.clients import frame, pb
+from support.sockets import dial, read_exactly
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE, CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9

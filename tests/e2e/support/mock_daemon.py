@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import grpc
-from harness import pb_grpc
+
+from support.clients import pb_grpc
 
 
 @contextmanager

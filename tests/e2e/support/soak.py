@@ -14,28 +14,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import raw_http2 as h2
-from daemon_support import dial_tls
-from harness import (
-    SUITES,
-    Authority,
-    CallError,
-    Daemon,
-    Identity,
-    NativeClient,
-    dial,
-    free_port,
-    native_request,
-    pb,
-    vectors,
-    wait_until,
-    write_private_key,
-)
-from proxies import GROUPS, Proxy, haproxy, open_site
-from tls_client import Handshake
-from traffic import derive_request, shared_curve
-
-from tools import run_tool, tls_flags
+from support import raw_http2 as h2
+from support.clients import CallError, NativeClient, native_request, pb
+from support.command_line import run_tool, tls_flags
+from support.credentials import Authority, Identity, dial_tls, write_private_key
+from support.daemon import Daemon
+from support.environment import wait_until
+from support.proxies import GROUPS, Proxy, haproxy, open_site
+from support.sockets import dial, free_port
+from support.tls_client import Handshake
+from support.vectors import SUITES, derive_request, shared_curve, vectors
 
 WAYS = ("native", "gRPC", "TLS")
 HELD_SUITE = "ctidh-512"

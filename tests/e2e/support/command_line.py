@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from harness import PATIENCE, Identity, program
+from support.credentials import Identity
+from support.environment import PATIENCE, program
 
 
 def run_tool(name: str, *arguments: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:

@@ -12,7 +12,9 @@ from functools import cache
 import csidh_oracle
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from harness import PATIENCE, read_exactly
+
+from support.environment import PATIENCE
+from support.sockets import read_exactly
 
 CODE_POINTS = {"x25519_csidh512": 0xFEC0, "x25519_csidh1024": 0xFEC1, "x25519_csidh2048": 0xFEC2}
 ILLEGAL_PARAMETER = 47

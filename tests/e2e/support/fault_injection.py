@@ -4,7 +4,7 @@ import ctypes
 import mmap
 from pathlib import Path
 
-from harness import BUILD
+from support.environment import BUILD
 
 
 class Faults(ctypes.Structure):

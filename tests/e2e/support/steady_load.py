@@ -1,22 +1,14 @@
-"""Requests with known answers, and a steady mixed load that gives every metric something to show."""
+"""A steady mixed load that gives every metric something to show."""
 
 import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from harness import CallError, Daemon, NativeClient, vectors
-
-
-def derive_request(suite: str) -> dict[str, Any]:
-    known = vectors(suite).exchanges[0]
-    return {"suite": suite, "private_key": known.private_key, "peer_public_key": known.peer_public_key}
-
-
-def shared_curve(suite: str) -> bytes:
-    return bytes(vectors(suite).exchanges[0].shared_curve)
+from support.clients import CallError, NativeClient
+from support.daemon import Daemon
+from support.vectors import derive_request, shared_curve
 
 
 def _send_until(stop: threading.Event, address: str, suite: str) -> None:

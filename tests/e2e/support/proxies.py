@@ -14,7 +14,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import PATIENCE, PLAIN_BUILD, ROOT, Authority, Daemon, free_port, memory_kib, wait_until
+from support.credentials import Authority
+from support.daemon import Daemon
+from support.environment import PATIENCE, PLAIN_BUILD, ROOT, wait_until
+from support.processes import memory_kib
+from support.sockets import free_port
 
 MODULES = PLAIN_BUILD / "lib/ossl-modules"
 GROUPS = ("x25519_csidh512", "x25519_csidh1024", "x25519_csidh2048")

@@ -1,0 +1,105 @@
+"""Key files, certificates, and TLS connections that present them."""
+
+from __future__ import annotations
+
+import base64
+import datetime
+import functools
+import ipaddress
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from support.sockets import dial
+
+
+def write_secret(path: Path, content: bytes) -> Path:
+    path.touch(0o600)
+    path.write_bytes(content)
+    return path
+
+
+def pem(label: str, body: bytes) -> bytes:
+    return f"-----BEGIN {label}-----\n{base64.encodebytes(body).decode()}-----END {label}-----\n".encode()
+
+
+def write_private_key(path: Path, suite: str, key: bytes) -> Path:
+    return write_secret(path, pem(f"CSIDH PRIVATE KEY {suite}", key))
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The files of a certificate, its key and its authority."""
+
+    cert: Path
+    key: Path
+    ca: Path
+
+
+class Authority:
+    """A certificate authority that lives in `folder`. Its own certificate is `cert`."""
+
+    def __init__(self, folder: Path, name: str = "authority", parent: Authority | None = None) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self._name = name
+        self._key = ec.generate_private_key(ec.SECP256R1())
+        self.cert = folder / f"{name}.crt"
+        may_sign = x509.BasicConstraints(ca=True, path_length=None)
+        self.cert.write_bytes((parent or self)._sign(name, self._key, may_sign, days=2))
+
+    def issue(self, *names: str, days: int = 2) -> Identity:
+        """For DNS names, IP addresses, e-mail addresses and URIs. With `days` of -1 it has expired."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        stem = self._folder / f"{self._name}-{x509.random_serial_number():x}"
+        identity = Identity(stem.with_suffix(".crt"), stem.with_suffix(".key"), self.cert)
+        alternatives = x509.SubjectAlternativeName([self._general_name(name) for name in names])
+        identity.cert.write_bytes(self._sign("test", key, alternatives, days))
+        encoded = key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        write_secret(identity.key, encoded)
+        return identity
+
+    def server(self) -> Identity:
+        return self.issue("localhost", "127.0.0.1", "::1")
+
+    @staticmethod
+    def _general_name(name: str) -> x509.GeneralName:
+        try:
+            return x509.IPAddress(ipaddress.ip_address(name))
+        except ValueError:
+            if "://" in name:
+                return x509.UniformResourceIdentifier(name)
+            return x509.RFC822Name(name) if "@" in name else x509.DNSName(name)
+
+    def _sign(self, subject: str, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType, days: int) -> bytes:
+        now = datetime.datetime.now(datetime.UTC)
+        certificate = x509.CertificateBuilder(
+            issuer_name=x509.Name.from_rfc4514_string(f"CN={self._name}"),
+            subject_name=x509.Name.from_rfc4514_string(f"CN={subject}"),
+            public_key=key.public_key(),
+            serial_number=x509.random_serial_number(),
+            not_valid_before=now - datetime.timedelta(days=2),
+            not_valid_after=now + datetime.timedelta(days=days),
+        ).add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
+        return certificate.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
+@functools.cache
+def _tls_context(identity: Identity, version: ssl.TLSVersion) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=identity.ca)
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.load_cert_chain(identity.cert, identity.key)
+    context.maximum_version = version
+    context.set_alpn_protocols(["h2"])
+    return context
+
+
+def dial_tls(address: str, identity: Identity, version: ssl.TLSVersion = ssl.TLSVersion.TLSv1_3) -> socket.socket:
+    return _tls_context(identity, version).wrap_socket(dial(address), server_hostname="localhost")
