@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from figures import show
-from measures import best_rate, engine_derives
+from measures import engine_derives, faster_path_rate
 from support.clients import NativeClient, native_request
 from support.command_line import load
 from support.credentials import Authority, dial_tls
@@ -28,7 +28,7 @@ PIPELINE = 500
 def engine_rate(suite: str, seconds: float, copies: int = 1) -> float:
     """Of so many copies of csidh-bench together, each on its faster path."""
     with ThreadPoolExecutor(copies) as pool:
-        return sum(pool.map(lambda _: best_rate(engine_derives(suite, seconds)), range(copies)))
+        return sum(pool.map(lambda _: faster_path_rate(engine_derives(suite, seconds)), range(copies)))
 
 
 def daemon_rate(suite: str, seconds: float, protocol: str, workers: int = 1) -> float:

@@ -19,5 +19,5 @@ def engine_derives(suite: str, seconds: float) -> Any:
     return {**results["suites"][0], "backend": results["backend"]}
 
 
-def best_rate(derives: Any) -> float:
+def faster_path_rate(derives: Any) -> float:
     return max(float(derives[path]["derives_per_second"]) for path in ("batched", "single") if path in derives)

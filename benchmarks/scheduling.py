@@ -26,21 +26,21 @@ def flags_for(daemon: Daemon, suite: str, seconds: float) -> list[object]:
 
 
 def closed_loops(daemon: Daemon, suite: str, seconds: float) -> float:
-    """Gives the highest rate."""
-    print(f"Closed loops of {suite} over gRPC, one worker; the best of {TURNS} interleaved turns, as noise only slows")
+    """Gives the highest of the medians."""
+    print(f"Closed loops of {suite} over gRPC, one worker; the median of {TURNS} interleaved turns")
     stages: dict[int, list[Any]] = {in_flight: [] for in_flight in IN_FLIGHT}
     for in_flight in IN_FLIGHT * TURNS:
         stages[in_flight] += load(*flags_for(daemon, suite, seconds / 4), "--concurrency", in_flight)["stages"]
 
     rates: list[float] = []
     for in_flight, runs in stages.items():
-        best = max(runs, key=lambda run: float(run["completed"] / run["seconds"]))
-        rates.append(best["completed"] / best["seconds"])
-        counts = best["daemon"]
+        median = sorted(runs, key=lambda run: float(run["completed"] / run["seconds"]))[len(runs) // 2]
+        rates.append(median["completed"] / median["seconds"])
+        counts = median["daemon"]
         jobs = (counts["batched_actions"] + counts["single_actions"]) / (counts["batches"] + counts["single_actions"])
         show(f"{in_flight} in flight", f"{rates[-1]:.1f} a second, {jobs:.1f} in a run")
     dip = deepest_dip(rates)
-    show("lowest rate, of the best before it", f"{dip:.0%}", "at least 90%", dip >= 0.9)
+    show("lowest rate, of the highest before it", f"{dip:.0%}", "at least 90%", dip >= 0.9)
     return max(rates)
 
 

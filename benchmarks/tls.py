@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from figures import show
-from measures import best_rate, engine_derives
+from measures import engine_derives, faster_path_rate
 from support.clients import Client
 from support.command_line import load_in_background, results_of
 from support.environment import wait_until
@@ -24,7 +24,7 @@ ABORTS = 5000
 def measure_engine(seconds: float) -> tuple[float, float]:
     """Actions a second on the faster path, and milliseconds for a lone one."""
     suite = engine_derives("ctidh-512", seconds)
-    rate = best_rate(suite)
+    rate = faster_path_rate(suite)
     print(f"The engine alone: ctidh-512 on {suite['backend']}")
     show("actions a second", f"{rate:.1f}")
     show("a lone action", f"{suite['single']['ms_per_derive']:.2f} ms")
