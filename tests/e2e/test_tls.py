@@ -119,7 +119,7 @@ def test_ordinary_clients_share_the_port(proxy, daemon, flags, version):
     with encapsulations(daemon, 0):
         output = s_client(proxy, *flags)
     assert f"New, {version}" in output
-    assert "Server Temp Key: X25519" in output
+    assert re.search("(Server|Peer) Temp Key: X25519,", output)
     assert FETCHED in output
 
 

@@ -17,6 +17,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.sockets import dial
 
+SIGNS_CERTIFICATES = x509.KeyUsage(
+    *[False] * 5, key_cert_sign=True, crl_sign=True, encipher_only=False, decipher_only=False
+)
+
 
 def write_secret(path: Path, content: bytes) -> Path:
     path.touch(0o600)
@@ -87,14 +91,21 @@ class Authority:
             serial_number=x509.random_serial_number(),
             not_valid_before=now - datetime.timedelta(days=2),
             not_valid_after=now + datetime.timedelta(days=days),
-        ).add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
+        )
+        # Python checks certificates strictly from 3.13 on, and then asks for the identifiers and an authority's usage.
+        identifiers = [
+            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
+            x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()),
+        ]
+        is_authority = isinstance(extension, x509.BasicConstraints)
+        for each in (extension, *identifiers, *([SIGNS_CERTIFICATES] if is_authority else [])):
+            certificate = certificate.add_extension(each, critical=is_authority and each not in identifiers)
         return certificate.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
 
 @functools.cache
 def _tls_context(identity: Identity, version: ssl.TLSVersion) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=identity.ca)
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.load_cert_chain(identity.cert, identity.key)
     context.maximum_version = version
     context.set_alpn_protocols(["h2"])

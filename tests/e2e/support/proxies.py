@@ -231,7 +231,7 @@ def haproxy(
     }
     shipped = site.install("haproxy/haproxy.cfg", edits or {}, replacements)
     (site.folder / "threads.cfg").write_text(f"global\n    nbthread {threads}\n")
-    command = ["haproxy", "-W", "-db", "-f", shipped, "-f", "threads.cfg"]
+    command = ["haproxy", "-W", "-db", "-f", "threads.cfg", "-f", shipped]
     with running(site, port, command, {**os.environ, **settings}) as proxy:
         # The master ignores a reload until it has re-executed itself.
         wait_until(lambda: "Loading success" in proxy.log.read_text(), "HAProxy's worker")
