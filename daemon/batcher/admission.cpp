@@ -95,13 +95,11 @@ Batcher::Crowding Batcher::crowding(const Job& job, Time now) const {
     others[kind] = kind != job.kind;
     shorter[kind] = gives_way(job.kind, lanes, kind);
   }
-  // A run that is the only one of its kind has all the workers' time that the kind gets.
-  const bool alone =
-      queue_.size(job.kind) < kBatchSize &&
-      std::ranges::none_of(runs_, [&](const Run& run) { return run.kind_ == job.kind && &run != job.run; });
   const auto workers = static_cast<double>(workers_);
-  const auto left_by = [&](KindSet rivals) { return queue_.workers_left_by(rivals, *job.flow, workers, now); };
-  return {workers / left_by(others), std::max(1.0, (alone ? 1 : workers) / left_by(shorter))};
+  const auto slowed_by = [&](KindSet rivals) {
+    return workers / queue_.workers_left_by(rivals, *job.flow, workers, now);
+  };
+  return {slowed_by(others), slowed_by(shorter)};
 }
 
 std::vector<Seconds> Batcher::workers_free_in(Kind kind, std::size_t lanes, Crowding crowding) const {

@@ -13,6 +13,9 @@ constexpr std::size_t kMaxIdleFlows = 1024;
 /// A proxy may open a connection for each job. The first flows then stand for the rest, so that admission stays cheap.
 constexpr std::size_t kMaxFlowsExamined = 64;
 
+/// A member whose jobs all run may be making up for a pause, so a new job leaves it this much of its claim.
+constexpr Seconds kRunningCredit(0.5);
+
 /// The time after which work counts 1/e as much towards what its owner is thought to want.
 constexpr Seconds kMemory(1);
 
@@ -52,9 +55,12 @@ FairQueue::Flow& FairQueue::join(const Owner& owner, Kind kind) {
   flow.client_ = &client;
   flow.kind_ = kind;
 
-  if (!waiting_clients_.contains(&client)) client.used = std::max(client.used, all_.clock);
-  if (share.by_rank.empty()) share.used = std::max(share.used, client.clock);
-  if (flow.waiting_.empty()) flow.used_ = std::max(flow.used_, share.clock);
+  const auto catch_up = [](Seconds& used, Seconds clock, bool is_running) {
+    used = std::max(used, is_running ? clock - kRunningCredit : clock);
+  };
+  if (!waiting_clients_.contains(&client)) catch_up(client.used, all_.clock, client.busy > 0);
+  if (share.by_rank.empty()) catch_up(share.used, client.clock, share.busy > 0);
+  if (flow.waiting_.empty()) catch_up(flow.used_, share.clock, flow.jobs_ > 0);
   if (flow.jobs_++ > 0) return flow;
   if (!is_new) --idle_flows_;
   if (share.busy++ > 0) return flow;
