@@ -1,4 +1,4 @@
-"""Mixed load on all three ways in, while clients misbehave and the daemon and HAProxy are disturbed."""
+"""Handshakes, and calls by both protocols, while clients misbehave and the daemon and HAProxy are disturbed."""
 
 import argparse
 import json
@@ -26,6 +26,8 @@ from support.tls_client import Handshake
 from support.vectors import SUITES, derive_request, shared_curve, vectors
 
 WAYS = ("native", "gRPC", "TLS")
+# A proxy's handshakes are the main load.
+LOADS = (*WAYS, "TLS")
 HELD_SUITE = "ctidh-512"
 # The larger fields would otherwise take nearly all of the time.
 SUITE_MIX = [*SUITES[:5] * 3, *SUITES[5:]]
@@ -54,10 +56,11 @@ class Soak:
         """A run of csidh-load. It may fail to connect, but must not crash."""
         flags: list[object]
         if way == "TLS":
-            flags = ["--connect", self.proxy.address, "--group", self.chance.choice(GROUP_MIX), "--concurrency", 2]
+            flags = ["--connect", self.proxy.address, "--group", self.chance.choice(GROUP_MIX), "--reuse-share"]
+            flags += ["--concurrency", self.chance.choice([2, 16, 48])]
         else:
             flags = ["--connect", self.daemon.address if way == "native" else self.tcp_address]
-            flags += ["--suite", self.chance.choice(SUITE_MIX), "--concurrency", self.chance.choice([1, 4, 12])]
+            flags += ["--suite", self.chance.choice(SUITE_MIX), "--concurrency", self.chance.choice([1, 1, 4])]
             flags += ["--op", self.chance.choice(["derive", "derive", "encapsulate", "keygen", "validate"])]
             flags += tls_flags(self.identity) if way == "gRPC" else []
         done = run_tool("csidh-load", *flags, "--duration", seconds, "--json", "-")
@@ -66,6 +69,7 @@ class Soak:
         if done.stdout:
             results = json.loads(done.stdout)
             self.count(f"{way} checked", results["checked"])
+            self.count(f"{way} completed", results["completed"])
             self.count("wrong", results["wrong"])
             self.count("failed", results["failed"])
 
@@ -175,9 +179,9 @@ class Soak:
         def load(way: str) -> None:
             self.load(way, round(min(max(end - time.monotonic(), 2), LOAD_SECONDS), 1))
 
-        with ThreadPoolExecutor(len(WAYS) + 1) as threads:
+        with ThreadPoolExecutor(len(LOADS) + 1) as threads:
             running = [threads.submit(repeat, self.witness)]
-            running += [threads.submit(repeat, lambda way=way: load(way)) for way in WAYS]
+            running += [threads.submit(repeat, lambda way=way: load(way)) for way in LOADS]
             try:
                 while time.monotonic() < end:
                     for fault in self.chance.sample(faults, len(faults)):
@@ -216,6 +220,7 @@ class Soak:
         print(f"{self.count('faults', 0)} faults made {self.count('failed', 0)} requests end in an error.")
         findings = [(f"{way} answers checked", n := self.count(f"{way} checked", 0), n > 0) for way in WAYS]
         findings += [
+            ("handshakes answered", n := self.count("TLS completed", 0), n > 0),
             ("jobs followed to their answer", n := self.count("witnessed", 0), n > 0),
             ("wrong answers", n := self.count("wrong", 0), n == 0),
             ("lost jobs", n := self.count("lost", 0), n == 0),
