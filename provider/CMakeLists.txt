@@ -4,7 +4,7 @@ csidh_library(csidh_provider_work
   USES csidh_sdk)
 
 add_library(csidh_provider MODULE
-  handles.cpp instance.cpp job.cpp kem.cpp keys.cpp perform.cpp provider.cpp system_log.cpp x25519.cpp)
+  handles.cpp instance.cpp job.cpp kem.cpp keys.cpp perform.cpp provider.cpp standard.cpp system_log.cpp)
 csidh_configure(csidh_provider)
 target_link_libraries(csidh_provider PRIVATE csidh_throwing_invariant csidh_provider_work)
 # It is never unmapped, since a wait context may call our clean-up function after the provider is unloaded.

@@ -45,8 +45,15 @@ void ErrorQueue::raise(Code code, const char* format, ...) const {
   va_end(arguments);
 }
 
-OSSL_LIB_CTX* library() {
-  // Never freed: each thread that drew random bytes from it reaches into it when that thread ends.
+OSSL_LIB_CTX* host_library(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcalls) {
+  // The core's context is an OSSL_LIB_CTX to us only if we share the host's libcrypto, which its functions show.
+  const OSSL_DISPATCH* allocate = find_upcall(upcalls, OSSL_FUNC_CRYPTO_MALLOC);
+  const OSSL_DISPATCH* get_context = find_upcall(upcalls, OSSL_FUNC_CORE_GET_LIBCTX);
+  if (allocate != nullptr && get_context != nullptr && OSSL_FUNC_CRYPTO_malloc(allocate) == CRYPTO_malloc) {
+    return reinterpret_cast<OSSL_LIB_CTX*>(OSSL_FUNC_core_get_libctx(get_context)(core));
+  }
+  // A host with a libcrypto of its own gets a plain one. Never freed: each thread that drew random bytes from it
+  // reaches into it when that thread ends.
   static OSSL_LIB_CTX* const kLibrary = [] {
     OSSL_LIB_CTX* created = OSSL_LIB_CTX_new();
     if (created == nullptr) throw std::bad_alloc();

@@ -51,18 +51,17 @@ OSSL_DISPATCH entry(int id, Signature* function) noexcept {
 /// For each daemon, whether it let a request go unanswered and has not been heard from since.
 using Silence = std::vector<std::atomic<bool>>;
 
-/// Where X25519 and SHA-3 come from, whichever providers the host loads or unloads.
-OSSL_LIB_CTX* library();
-
 /// OpenSSL keeps it alive for as long as any key or operation.
 struct Instance {
   ErrorQueue errors;
   Settings settings;
-  OSSL_LIB_CTX* host_library;  ///< Null if the host has a libcrypto of its own.
+  OSSL_LIB_CTX* library;  ///< Where the standard algorithms, SHA-3 and randomness come from.
+  std::vector<OSSL_ALGORITHM> key_managers, kems;
   Silence silence = Silence(settings.daemons.size());
-
-  /// The host's generator, as its configuration has set it up.
-  [[nodiscard]] OSSL_LIB_CTX* random_source() const { return host_library != nullptr ? host_library : library(); }
+  std::atomic<std::size_t> offloads = 0;
 };
+
+/// The host's library context, with the providers and the generator that it has configured.
+OSSL_LIB_CTX* host_library(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcalls);
 
 }  // namespace csidh::provider

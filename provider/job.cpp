@@ -7,9 +7,10 @@ namespace csidh::provider {
 Job::Job(Instance& instance, const GroupSettings& group, Operation asked)
     : operation(std::move(asked)), sleeper(instance.settings.max_descriptors), instance_(instance), group_(group) {
   operation.suite = group.suite;
-  if (operation.kind == Operation::Kind::encapsulate && !instance.settings.daemons.empty()) {
-    offload_.emplace(operation, group, instance.settings.daemons, instance.silence, sleeper);
-  }
+  const Settings& settings = instance.settings;
+  if (settings.daemons.empty() || (operation.kind != Operation::Kind::encapsulate && !settings.offload_clients)) return;
+  offload_.emplace(operation, group, settings.daemons, instance.silence, sleeper,
+                   settings.round_robin ? instance.offloads++ : 0);
 }
 
 std::optional<sdk::Wait> Job::advance(net::Time now, bool on_event_loop) {
@@ -22,8 +23,7 @@ std::optional<sdk::Wait> Job::advance(net::Time now, bool on_event_loop) {
     offload_.reset();
   }
   if (!local_) {
-    in_process_.emplace(sdk::InProcess::Settings{
-        .slice = kSlice, .random_source = instance_.random_source(), .hash_source = library()});
+    in_process_.emplace(sdk::InProcess::Settings{.slice = kSlice, .library = instance_.library});
     local_.emplace(operation, group_, *in_process_, sleeper, on_event_loop);
   }
   return local_->advance(now);

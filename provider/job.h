@@ -1,4 +1,4 @@
-// Decides where work is done: an encapsulation goes to the daemons if there are any, and the rest stays in process.
+// Decides where work is done: a server's goes to the daemons if there are any, and a client's too with offload_clients.
 #pragma once
 
 #include "provider/local.h"

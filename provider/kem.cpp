@@ -1,4 +1,4 @@
-// The hybrid KEM. Shares and secrets are the X25519 part, then the CSIDH part.
+// The hybrid KEM. Shares and secrets are the standard part, then the CSIDH part.
 #include "provider/kem.h"
 
 #include <algorithm>
@@ -10,18 +10,25 @@
 namespace csidh::provider {
 namespace {
 
-constexpr std::size_t kSecretBytes = kX25519Bytes + kKemSecretBytes;
-
 struct Context : Object {
   void* key = nullptr;
 };
 
 Error bad_call(std::string message) { return {Reason::bad_call, std::move(message)}; }
 
-Bytes csidh_part(ByteView share) { return {share.begin() + kX25519Bytes, share.end()}; }
+std::size_t secret_bytes(const GroupSettings& group) { return group.standard->secret_bytes + kKemSecretBytes; }
 
-void join(ByteView x25519, ByteView csidh, std::uint8_t* out) {
-  std::ranges::copy(csidh, std::ranges::copy(x25519, out).out);
+ByteView standard_part(const Key& key, ByteView share) {
+  return share.first(share.size() - key.group->suite->field->key_bytes);
+}
+
+Bytes csidh_part(const Key& key, ByteView share) {
+  share = share.last(key.group->suite->field->key_bytes);
+  return {share.begin(), share.end()};
+}
+
+void join(ByteView standard, ByteView csidh, std::uint8_t* out) {
+  std::ranges::copy(csidh, std::ranges::copy(standard, out).out);
 }
 
 void* new_operation(void* provider) { return create<Context>(*static_cast<Instance*>(provider), nullptr); }
@@ -38,40 +45,43 @@ int begin(void* handle, void* key, const OSSL_PARAM* /*params*/) {
 
 std::unique_ptr<Job> encapsulation_to(const Key& key) {
   return std::make_unique<Job>(*key.instance, *key.group,
-                               Operation{.kind = Operation::Kind::encapsulate, .peer = csidh_part(key.share)});
+                               Operation{.kind = Operation::Kind::encapsulate, .peer = csidh_part(key, key.share)});
 }
 
 std::unique_ptr<Job> decapsulation_with(const Key& key, ByteView share) {
   return std::make_unique<Job>(*key.instance, *key.group,
                                Operation{.kind = Operation::Kind::decapsulate,
                                          .key = key.private_key,
-                                         .peer = csidh_part(share),
-                                         .public_key = csidh_part(key.share)});
+                                         .peer = csidh_part(key, share),
+                                         .public_key = csidh_part(key, key.share)});
 }
 
-/// X25519 comes last in both directions, so that it has no secret yet while the job is paused.
+/// The standard half comes last in both directions, so that it has no secret yet while the job is paused.
 Status encapsulate_into(InUse in_use, std::uint8_t* share, std::uint8_t* secret) {
   auto job = encapsulation_to(*object_at<Key>(in_use.key));
   const auto csidh = perform(std::move(job), in_use);
   if (!csidh) return csidh.error();
-  const auto x25519 = X25519Key::generate(library(), object_at<Key>(in_use.key)->instance->random_source());
-  if (!x25519) return x25519.error();
-  const auto agreed = x25519->agree(ByteView(object_at<Key>(in_use.key)->share).first(kX25519Bytes));
-  if (!agreed) return agreed.error();
-  join(x25519->public_key(), csidh->public_key, share);
-  join(*agreed, csidh->secret, secret);
+  const auto key = object_at<Key>(in_use.key);
+  const auto standard =
+      StandardKey::encapsulate(*key->group->standard, key->instance->library, standard_part(*key, key->share));
+  if (!standard) return standard.error();
+  join(standard->share, csidh->public_key, share);
+  join(standard->secret, csidh->secret, secret);
   return Ok{};
 }
 
 Status decapsulate_into(InUse in_use, ByteView share, std::uint8_t* secret) {
-  if (!object_at<Key>(in_use.key)->x25519) return bad_call("the key has no private half");
+  if (!object_at<Key>(in_use.key)->standard) return bad_call("the key has no private half");
   auto job = decapsulation_with(*object_at<Key>(in_use.key), share);
   const auto csidh = perform(std::move(job), in_use);
-  if (!csidh) return csidh.error();
-  const auto agreed = object_at<Key>(in_use.key)->x25519.value().agree(share.first(kX25519Bytes));
-  if (!agreed) return agreed.error();
-  join(*agreed, csidh->secret, secret);
-  return Ok{};
+  const auto key = object_at<Key>(in_use.key);
+  const auto standard = csidh ? key->standard.value().decapsulate(standard_part(*key, share)) : csidh.error();
+  if (key->for_one_handshake) {
+    key->standard.reset();
+    key->private_key.reset();
+  }
+  if (standard) join(*standard, csidh->secret, secret);
+  return standard.status();
 }
 
 /// Without a buffer, OpenSSL asks for the lengths. With one, the length on entry is its size.
@@ -79,16 +89,16 @@ int encapsulate(void* handle, unsigned char* share, std::size_t* share_length, u
                 std::size_t* secret_length) {
   return guard(handle, [&]() -> Status {
     const Context operation = *object_at<Context>(handle);
-    const std::size_t length = share_bytes(*operation.group);
+    const std::size_t length = share_bytes(*operation.group, Sender::server);
     if (share != nullptr) {
       if (secret == nullptr || (share_length != nullptr && *share_length < length) ||
-          (secret_length != nullptr && *secret_length < kSecretBytes)) {
+          (secret_length != nullptr && *secret_length < secret_bytes(*operation.group))) {
         return bad_call("a buffer is too small");
       }
       if (Status done = encapsulate_into({handle, operation.key}, share, secret); !done) return done;
     }
     if (share_length != nullptr) *share_length = length;
-    if (secret_length != nullptr) *secret_length = kSecretBytes;
+    if (secret_length != nullptr) *secret_length = secret_bytes(*operation.group);
     return Ok{};
   });
 }
@@ -98,18 +108,19 @@ int decapsulate(void* handle, unsigned char* secret, std::size_t* secret_length,
   return guard(handle, [&]() -> Status {
     const Context operation = *object_at<Context>(handle);
     if (secret != nullptr) {
-      if (secret_length != nullptr && *secret_length < kSecretBytes) return bad_call("a buffer is too small");
-      if (Status fits = check_share_length(*operation.group, share_length); !fits) return fits;
+      if (secret_length != nullptr && *secret_length < secret_bytes(*operation.group))
+        return bad_call("a buffer is too small");
+      if (Status fits = check_share_length(*operation.group, Sender::server, share_length); !fits) return fits;
       if (Status done = decapsulate_into({handle, operation.key}, {share, share_length}, secret); !done) return done;
     }
-    if (secret_length != nullptr) *secret_length = kSecretBytes;
+    if (secret_length != nullptr) *secret_length = secret_bytes(*operation.group);
     return Ok{};
   });
 }
 
 }  // namespace
 
-const OSSL_ALGORITHM* kems() {
+const OSSL_DISPATCH* kem_functions() {
   static const OSSL_DISPATCH kFunctions[] = {
       entry<OSSL_FUNC_kem_newctx_fn>(OSSL_FUNC_KEM_NEWCTX, new_operation),
       entry<OSSL_FUNC_kem_freectx_fn>(OSSL_FUNC_KEM_FREECTX, release_handle),
@@ -118,13 +129,7 @@ const OSSL_ALGORITHM* kems() {
       entry<OSSL_FUNC_kem_decapsulate_init_fn>(OSSL_FUNC_KEM_DECAPSULATE_INIT, begin),
       entry<OSSL_FUNC_kem_decapsulate_fn>(OSSL_FUNC_KEM_DECAPSULATE, decapsulate),
       {0, nullptr}};
-  static const auto kKems = [] {
-    std::array<OSSL_ALGORITHM, kGroups.size() + 1> algorithms{};
-    std::ranges::transform(kGroups, algorithms.begin(),
-                           [](const TlsGroup& group) { return OSSL_ALGORITHM{group.name, kProperties, kFunctions}; });
-    return algorithms;
-  }();
-  return kKems.data();
+  return kFunctions;
 }
 
 }  // namespace csidh::provider

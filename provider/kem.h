@@ -5,7 +5,6 @@
 
 namespace csidh::provider {
 
-/// An array with a member for each group.
-const OSSL_ALGORITHM* kems();
+const OSSL_DISPATCH* kem_functions();
 
 }  // namespace csidh::provider

@@ -11,6 +11,7 @@ namespace {
 
 struct Generation : Object {
   bool key_pair = false;  ///< A server asks for the parameters alone, and then sets the client's share.
+  bool for_tls = false;   ///< Only libssl names the group a second time.
 };
 
 Error bad_parameter(const char* name) {
@@ -26,7 +27,7 @@ void* new_key(void* provider) {
 int has(const void* handle, int selection) {
   const auto key = std::static_pointer_cast<Key>(find_object(handle));
   return key && ((selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) == 0 || !key->share.empty()) &&
-         ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || key->x25519);
+         ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || key->standard);
 }
 
 const OSSL_PARAM* gettable_params(void* /*provider*/) {
@@ -40,9 +41,9 @@ const OSSL_PARAM* gettable_params(void* /*provider*/) {
 int get_params(void* handle, OSSL_PARAM params[]) {
   return guard(handle, [&]() -> Status {
     const auto key = object_at<Key>(handle);
-    const int bytes = static_cast<int>(share_bytes(*key->group));
+    const int bytes = static_cast<int>(share_bytes(*key->group, Sender::client));
     for (const auto& [name, value] : {std::pair{OSSL_PKEY_PARAM_BITS, 8 * bytes},
-                                      {OSSL_PKEY_PARAM_SECURITY_BITS, kSecurityBits},
+                                      {OSSL_PKEY_PARAM_SECURITY_BITS, key->group->standard->security_bits},
                                       {OSSL_PKEY_PARAM_MAX_SIZE, bytes}}) {
       OSSL_PARAM* param = OSSL_PARAM_locate(params, name);
       if (param != nullptr && OSSL_PARAM_set_int(param, value) != 1) return bad_parameter(name);
@@ -67,7 +68,7 @@ int set_params(void* handle, const OSSL_PARAM params[]) {
     if (param == nullptr) return Ok{};
     if (param->data_type != OSSL_PARAM_OCTET_STRING || param->data == nullptr) return bad_parameter(param->key);
     const auto key = object_at<Key>(handle);
-    if (Status fits = check_share_length(*key->group, param->data_size); !fits) return fits;
+    if (Status fits = check_share_length(*key->group, Sender::client, param->data_size); !fits) return fits;
     const auto* share = static_cast<const std::uint8_t*>(param->data);
     *key = Key{{key->instance, key->group}, Bytes(share, share + param->data_size)};
     return Ok{};
@@ -83,11 +84,11 @@ int generation_set_params(void* handle, const OSSL_PARAM params[]) {
   return guard(handle, [&]() -> Status {
     const OSSL_PARAM* param = OSSL_PARAM_locate_const(params, OSSL_PKEY_PARAM_GROUP_NAME);
     const char* name = nullptr;
-    if (param == nullptr || (OSSL_PARAM_get_utf8_string_ptr(param, &name) == 1 && name != nullptr &&
-                             strcasecmp(name, object_at<Generation>(handle)->group->name) == 0)) {
-      return Ok{};
-    }
-    return bad_parameter(param->key);
+    if (param == nullptr) return Ok{};
+    const auto generation = object_at<Generation>(handle);
+    generation->for_tls = OSSL_PARAM_get_utf8_string_ptr(param, &name) == 1 && name != nullptr &&
+                          strcasecmp(name, generation->group->name) == 0;
+    return generation->for_tls ? Status(Ok{}) : bad_parameter(param->key);
   });
 }
 
@@ -108,15 +109,18 @@ Result<Key> generate_key(void* handle) {
   Key key{{generation.instance, generation.group}};
   if (!generation.key_pair) return key;
 
-  auto job = std::make_unique<Job>(*key.instance, *key.group, Operation{Operation::Kind::generate_key_pair});
+  auto job = std::make_unique<Job>(*key.instance, *key.group,
+                                   Operation{.kind = Operation::Kind::generate_key_pair, .from_pool = true});
   auto pair = perform(std::move(job), {.operation = handle});
   if (!pair) return pair.error();
-  auto x25519 = X25519Key::generate(library(), key.instance->random_source());
-  if (!x25519) return x25519.error();
-  key.share = std::move(pair->public_key);
-  key.share.insert(key.share.begin(), x25519->public_key().begin(), x25519->public_key().end());
-  key.x25519 = std::move(*x25519);
+  auto standard = StandardKey::generate(*key.group->standard, key.instance->library);
+  auto share = standard ? standard->share() : standard.error();
+  if (!share) return share.error();
+  key.share = *std::move(share);
+  key.share.insert(key.share.end(), pair->public_key.begin(), pair->public_key.end());
+  key.standard = *std::move(standard);
   key.private_key = std::move(pair->key);
+  key.for_one_handshake = generation.for_tls;
   return key;
 }
 
@@ -132,7 +136,7 @@ void* generate(void* handle, OSSL_CALLBACK* /*progress*/, void* /*argument*/) {
 }
 
 template <std::size_t kGroup>
-OSSL_ALGORITHM key_manager() {
+const OSSL_DISPATCH* key_manager() {
   static const OSSL_DISPATCH kFunctions[] = {
       entry<OSSL_FUNC_keymgmt_new_fn>(OSSL_FUNC_KEYMGMT_NEW, new_key<kGroup>),
       entry<OSSL_FUNC_keymgmt_free_fn>(OSSL_FUNC_KEYMGMT_FREE, release_handle),
@@ -148,22 +152,28 @@ OSSL_ALGORITHM key_manager() {
       entry<OSSL_FUNC_keymgmt_gen_fn>(OSSL_FUNC_KEYMGMT_GEN, generate),
       entry<OSSL_FUNC_keymgmt_gen_cleanup_fn>(OSSL_FUNC_KEYMGMT_GEN_CLEANUP, release_handle),
       {0, nullptr}};
-  return {kGroups[kGroup].name, kProperties, kFunctions};
+  return kFunctions;
 }
 
 }  // namespace
 
-Status check_share_length(const GroupSettings& group, std::size_t length) {
-  if (length == share_bytes(group)) return Ok{};
-  return Error{Reason::wrong_length, std::string("a share of ") + group.name + " has " +
-                                         std::to_string(share_bytes(group)) + " bytes, not " + std::to_string(length)};
+std::size_t share_bytes(const GroupSettings& group, Sender sender) {
+  const Standard& standard = *group.standard;
+  return (sender == Sender::client ? standard.client_share_bytes : standard.server_share_bytes) +
+         group.suite->field->key_bytes;
 }
 
-const OSSL_ALGORITHM* key_managers() {
-  static const auto kManagers = []<std::size_t... kGroup>(std::index_sequence<kGroup...>) {
-    return std::array{key_manager<kGroup>()..., OSSL_ALGORITHM{}};
-  }(std::make_index_sequence<kGroups.size()>());
-  return kManagers.data();
+Status check_share_length(const GroupSettings& group, Sender sender, std::size_t length) {
+  if (length == share_bytes(group, sender)) return Ok{};
+  return Error{Reason::wrong_length, std::string("a share of ") + group.name + " has " +
+                                         std::to_string(share_bytes(group, sender)) + " bytes, not " +
+                                         std::to_string(length)};
+}
+
+const OSSL_DISPATCH* key_manager_functions(std::size_t group) {
+  return []<std::size_t... kGroup>(std::index_sequence<kGroup...>) {
+    return std::array{key_manager<kGroup>()...};
+  }(std::make_index_sequence<kGroups.size()>())[group];
 }
 
 }  // namespace csidh::provider

@@ -9,7 +9,7 @@ namespace csidh::provider {
 
 std::optional<sdk::Wait> Offload::advance(net::Time now) {
   now_ = now;
-  while (daemon_ < daemons_.size()) {
+  while (passed_over_ < daemons_.size()) {
     if (const std::optional<sdk::Wait> wait = ask_daemon()) return wait;
     call_.reset();
     const std::optional<Error>& error = operation_.error;
@@ -59,7 +59,8 @@ void Offload::move_on(const Error& error) {
   if (!failures_.empty()) failures_ += "; ";
   failures_ += connected_ ? daemons_[daemon_].text() + ": " + error.text() : error.text();
   reconnected_ = false;
-  ++daemon_;
+  ++passed_over_;
+  daemon_ = (daemon_ + 1) % daemons_.size();
 }
 
 }  // namespace csidh::provider

@@ -14,14 +14,15 @@ inline constexpr std::chrono::milliseconds kProbeTimeout{100};
 /// served, and otherwise Code::unavailable.
 class Offload final : public sdk::Pending {
  public:
-  /// All must outlive it.
+  /// All must outlive it. It begins with the daemon at `first`, counted round the list.
   Offload(Operation& operation, const GroupSettings& group, const std::vector<net::Address>& daemons, Silence& silence,
-          Sleeper& sleeper)
+          Sleeper& sleeper, std::size_t first = 0)
       : operation_(operation),
         timeout_(group.daemon_timeout),
         daemons_(daemons),
         silence_(silence),
-        sleeper_(sleeper) {}
+        sleeper_(sleeper),
+        daemon_(first % daemons.size()) {}
 
   std::optional<sdk::Wait> advance(net::Time now) override;
 
@@ -36,8 +37,9 @@ class Offload final : public sdk::Pending {
   Silence& silence_;
   Sleeper& sleeper_;
 
+  std::size_t daemon_;
+  std::size_t passed_over_ = 0;
   net::Time now_;
-  std::size_t daemon_ = 0;
   std::unique_ptr<sdk::Channel> probe_;
   std::unique_ptr<sdk::Pending> call_;
   bool connected_ = false;

@@ -16,6 +16,8 @@
 namespace csidh::provider {
 namespace {
 
+constexpr const char* kProperties = "provider=csidh";
+
 void tear_down(void* provider) { delete static_cast<Instance*>(provider); }
 
 const OSSL_PARAM* gettable_params(void* /*provider*/) {
@@ -37,17 +39,18 @@ int get_params(void* /*provider*/, OSSL_PARAM params[]) {
   return status == nullptr || OSSL_PARAM_set_int(status, 1) == 1;
 }
 
-const OSSL_ALGORITHM* query_operation(void* /*provider*/, int operation, int* no_cache) {
+const OSSL_ALGORITHM* query_operation(void* provider, int operation, int* no_cache) {
   *no_cache = 0;
-  if (operation == OSSL_OP_KEYMGMT) return key_managers();
-  return operation == OSSL_OP_KEM ? kems() : nullptr;
+  const auto& instance = *static_cast<Instance*>(provider);
+  if (operation == OSSL_OP_KEYMGMT) return instance.key_managers.data();
+  return operation == OSSL_OP_KEM ? instance.kems.data() : nullptr;
 }
 
 const OSSL_ITEM* get_reason_strings(void* /*provider*/) { return ErrorQueue::reasons(); }
 
 int describe_group(const GroupSettings& group, OSSL_CALLBACK* callback, void* argument) {
   char* name = const_cast<char*>(group.name);
-  unsigned code_point = group.code_point, security_bits = kSecurityBits, is_kem = 1;
+  unsigned code_point = group.code_point, security_bits = group.standard->security_bits, is_kem = 1;
   int first_version = TLS1_3_VERSION, no_limit = 0, never = -1;
   const OSSL_PARAM params[] = {OSSL_PARAM_construct_utf8_string(OSSL_CAPABILITY_TLS_GROUP_NAME, name, 0),
                                OSSL_PARAM_construct_utf8_string(OSSL_CAPABILITY_TLS_GROUP_NAME_INTERNAL, name, 0),
@@ -66,7 +69,9 @@ int describe_group(const GroupSettings& group, OSSL_CALLBACK* callback, void* ar
 /// To have none of some capability is no failure.
 int get_capabilities(void* provider, const char* capability, OSSL_CALLBACK* callback, void* argument) {
   if (strcasecmp(capability, "TLS-GROUP") != 0) return 1;
-  for (const GroupSettings& group : static_cast<Instance*>(provider)->settings.groups) {
+  const auto& instance = *static_cast<Instance*>(provider);
+  for (const GroupSettings& group : instance.settings.groups) {
+    if (group.code_point == 0 || !is_available(*group.standard, instance.library)) continue;
     if (describe_group(group, callback, argument) != 1) return 0;
   }
   return 1;
@@ -94,13 +99,16 @@ Result<Settings> settings_of(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* 
   return read_settings(section, [](const std::string& name) { return secure_getenv(name.c_str()); });
 }
 
-/// The core's context is an OSSL_LIB_CTX of ours only if we share the host's libcrypto, which its functions show.
-OSSL_LIB_CTX* host_library(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcalls) {
-  const OSSL_DISPATCH* allocate = find_upcall(upcalls, OSSL_FUNC_CRYPTO_MALLOC);
-  const OSSL_DISPATCH* get_context = find_upcall(upcalls, OSSL_FUNC_CORE_GET_LIBCTX);
-  if (allocate == nullptr || get_context == nullptr || OSSL_FUNC_CRYPTO_malloc(allocate) != CRYPTO_malloc)
-    return nullptr;
-  return reinterpret_cast<OSSL_LIB_CTX*>(OSSL_FUNC_core_get_libctx(get_context)(core));
+/// A list cannot ask the host what it has, since the host may be asking us. So it goes by OpenSSL's version.
+void list_algorithms(Instance& instance) {
+  for (std::size_t index = 0; index < kGroups.size(); ++index) {
+    const GroupSettings& group = instance.settings.groups[index];
+    if (group.code_point == 0 || OpenSSL_version_num() < group.standard->since_openssl) continue;
+    instance.key_managers.push_back({group.name, kProperties, key_manager_functions(index)});
+    instance.kems.push_back({group.name, kProperties, kem_functions()});
+  }
+  instance.key_managers.emplace_back();
+  instance.kems.emplace_back();
 }
 
 }  // namespace
@@ -124,7 +132,9 @@ extern "C" [[gnu::visibility("default")]] int OSSL_provider_init(const OSSL_CORE
       std::fprintf(stderr, "csidh provider: %s\n", settings.error().text().c_str());
       return settings.error();
     }
-    *provctx = new Instance{errors, std::move(*settings), host_library(handle, in)};
+    std::unique_ptr<Instance> instance(new Instance{errors, std::move(*settings), host_library(handle, in)});
+    list_algorithms(*instance);
+    *provctx = instance.release();
     *out = functions();
     return Ok{};
   });

@@ -50,6 +50,12 @@ Result<unsigned> number_in(const Setting& setting, unsigned fallback, unsigned m
   return setting.refusal("it must be a whole number from 1 to " + std::to_string(most));
 }
 
+/// Whether it is `other`, and not `usual`, which is the default.
+Result<bool> is_other(const Setting& setting, std::string_view usual, std::string_view other) {
+  if (setting.value.empty() || setting.value == usual || setting.value == other) return setting.value == other;
+  return setting.refusal("it must be " + std::string(usual) + " or " + std::string(other));
+}
+
 /// Addresses are parted by commas, or by blanks before the next `unix:`, so a path may hold a space.
 Result<std::vector<net::Address>> daemons_in(const Setting& setting) {
   std::vector<net::Address> daemons;
@@ -84,7 +90,8 @@ Result<GroupSettings> settings_of(const TlsGroup& group, const std::function<Set
                        .code_point = static_cast<std::uint16_t>(*code_point),
                        .suite = *suite,
                        .daemon_timeout = milliseconds(*timeout),
-                       .local_timeout = std::max(milliseconds(*timeout), kLocalTimeoutFactor * group.timeout)};
+                       .local_timeout = std::max(milliseconds(*timeout), kLocalTimeoutFactor * group.timeout),
+                       .standard = group.standard};
 }
 
 }  // namespace
@@ -93,24 +100,34 @@ Result<Settings> read_settings(const Lookup& section, const Lookup& environment)
   const auto find = [&](const std::string& name) { return find_setting(name, section, environment); };
   auto daemons = daemons_in(find("socket"));
   if (!daemons) return daemons.error();
-  const Setting on_failure = find("on_failure");
-  if (!on_failure.value.empty() && on_failure.value != "local" && on_failure.value != "fail") {
-    return on_failure.refusal("it must be local or fail");
+  const auto fails = is_other(find("on_failure"), "local", "fail"),
+             rotates = is_other(find("balance"), "first", "roundrobin"),
+             offloads = is_other(find("offload_clients"), "no", "yes");
+  for (const auto* choice : {&fails, &rotates, &offloads}) {
+    if (!*choice) return choice->error();
   }
 
-  Settings settings{.daemons = std::move(*daemons), .fall_back = on_failure.value != "fail"};
+  Settings settings{*std::move(daemons), !*fails, *rotates, *offloads};
   const auto max_descriptors = number_in(find("max_descriptors"), settings.max_descriptors, kMostDescriptors);
   if (!max_descriptors) return max_descriptors.error();
   settings.max_descriptors = *max_descriptors;
   for (std::size_t index = 0; index < kGroups.size(); ++index) {
     const auto group = settings_of(kGroups[index], find);
     if (!group) return group.error();
-    for (const GroupSettings& earlier : std::span(settings.groups).first(index)) {
-      if (earlier.code_point != group->code_point) continue;
-      return Error{Reason::bad_setting,
-                   std::string(earlier.name) + " and " + group->name + " have the same code point"};
-    }
     settings.groups[index] = *group;
+  }
+  const auto is_set = [&](const GroupSettings& group) {
+    return !find(group.name + std::string("_code_point")).value.empty();
+  };
+  for (const GroupSettings& owner : settings.groups) {
+    if (!is_set(owner)) continue;
+    for (GroupSettings& other : settings.groups) {
+      if (&other == &owner || other.code_point != owner.code_point) continue;
+      if (is_set(other)) {
+        return Error{Reason::bad_setting, std::string(owner.name) + " and " + other.name + " have the same code point"};
+      }
+      other.code_point = 0;
+    }
   }
   return settings;
 }

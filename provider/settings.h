@@ -13,15 +13,18 @@ namespace csidh::provider {
 
 struct GroupSettings {
   const char* name;
-  std::uint16_t code_point;
+  std::uint16_t code_point;  ///< 0 if it was given to another group, which makes this one absent.
   const Suite* suite;
   std::chrono::milliseconds daemon_timeout;  ///< For each daemon that is asked.
   std::chrono::milliseconds local_timeout;   ///< For the wait to compute in process, and again for the computing.
+  const Standard* standard = &kX25519;
 };
 
 struct Settings {
   std::vector<net::Address> daemons;  ///< In order of preference.
   bool fall_back = true;              ///< `on_failure` is `local`.
+  bool round_robin = false;           ///< `balance` is `roundrobin`: each handshake begins with the next daemon.
+  bool offload_clients = false;
   std::size_t max_descriptors = 65536;
   std::array<GroupSettings, kGroups.size()> groups;
 };

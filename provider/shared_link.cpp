@@ -9,6 +9,9 @@
 namespace csidh::provider {
 namespace {
 
+/// Busier traffic is spread over all the kept connections, and so over the daemons behind a balancer.
+constexpr std::chrono::milliseconds kRest{250};
+
 struct Caller {
   Sleeper* sleeper;
   sdk::RequestId awaited = 0;
@@ -20,6 +23,7 @@ struct Connection {
   net::Address address;
   std::unique_ptr<sdk::Link> link;
   net::Time retires_at;
+  net::Time chosen_at;
   std::list<Caller> callers;
   Status status = Ok{};
 };
@@ -103,7 +107,7 @@ class SharedLink final : public sdk::Link {
 };
 
 /// The one with fewest callers, unless it is better to open another.
-std::shared_ptr<Connection> choose(const Connections& connections, const net::Address& address) {
+std::shared_ptr<Connection> choose(const Connections& connections, const net::Address& address, net::Time now) {
   std::shared_ptr<Connection> best;
   std::size_t count = 0;
   for (const auto& each : connections) {
@@ -111,7 +115,9 @@ std::shared_ptr<Connection> choose(const Connections& connections, const net::Ad
     ++count;
     if (!best || each->callers.size() < best->callers.size()) best = each;
   }
-  return best && best->callers.size() < (count < kKeptConnections ? 1 : kRequestsPerConnection) ? best : nullptr;
+  if (!best) return nullptr;
+  if (count < kKeptConnections) return best->callers.empty() && best->chosen_at + kRest <= now ? best : nullptr;
+  return best->callers.size() < kRequestsPerConnection ? best : nullptr;
 }
 
 }  // namespace
@@ -119,7 +125,7 @@ std::shared_ptr<Connection> choose(const Connections& connections, const net::Ad
 Result<std::unique_ptr<sdk::Link>> open_shared_link(const net::Address& address, Sleeper& sleeper, net::Time now) {
   const Shared<Connections> connections;
   std::erase_if(*connections, [&](const auto& each) { return each->retires_at <= now; });
-  std::shared_ptr<Connection> chosen = choose(*connections, address);
+  std::shared_ptr<Connection> chosen = choose(*connections, address, now);
   if (chosen) connections->transfer(*chosen, nullptr);  // The daemon may have hung up since.
   if (!chosen || !chosen->status) {
     auto claim = DescriptorClaim::make(1, sleeper.max_descriptors());
@@ -128,6 +134,7 @@ Result<std::unique_ptr<sdk::Link>> open_shared_link(const net::Address& address,
     chosen =
         std::make_shared<Connection>(Connection{*std::move(claim), address, *std::move(link), now + kConnectionLife});
   }
+  chosen->chosen_at = now;
   connections->retire(*chosen);
   connections->push_back(chosen);
   return {std::make_unique<SharedLink>(std::move(chosen), sleeper)};

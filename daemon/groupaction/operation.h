@@ -23,6 +23,7 @@ struct Operation {
   SecretBytes secret;  ///< The shared curve of `derive`, or the KEM's secret.
   std::optional<ValidCurve> valid_peer;
   std::optional<Error> error;
+  bool from_pool = false;  ///< A daemon may have made the fresh key pair beforehand.
 
   [[nodiscard]] bool agrees() const { return kind == Kind::derive || is_kem(); }
   [[nodiscard]] bool is_kem() const { return kind == Kind::encapsulate || kind == Kind::decapsulate; }

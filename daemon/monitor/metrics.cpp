@@ -106,7 +106,7 @@ void add_keys(Page& page, const Settings& settings, const Snapshot& snapshot) {
   page.gauge("pool_limit", "Single-use keys that each suite's pool can hold.").add(settings.key_pool);
   page.gauge("pool_keys", "Single-use keys that are ready.");
   for (const auto& state : snapshot.served) page.add(state.pooled_keys, {{"suite", state.suite->name}});
-  page.counter("pool_requests_total", "Encapsulate calls that succeeded, by whether the pool had a key.");
+  page.counter("pool_requests_total", "Calls that wanted a pooled key and succeeded, by whether the pool had one.");
   for (const auto& state : snapshot.served) {
     const SuiteStats& counts = snapshot.stats.by_suite[state.suite->index()];
     page.add(counts.pool_hits, {{"suite", state.suite->name}, {"result", "hit"}});

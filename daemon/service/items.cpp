@@ -28,6 +28,7 @@ class Reader {
 
   void read(Item& item, const Csidh__V1__GenerateKeyPairRequest& request) const {
     item.kind = Item::Kind::generate_key_pair;
+    item.from_pool = request.from_pool != 0;
     suite(item, request.suite);
   }
 
@@ -48,6 +49,7 @@ class Reader {
 
   void read(Item& item, const Csidh__V1__EncapsulateRequest& request) const {
     item.kind = Item::Kind::encapsulate;
+    item.from_pool = true;
     if (suite(item, request.suite)) peer(item, request.public_key, "public_key");
   }
 

@@ -1,4 +1,4 @@
-// One suite's single-use key pairs, made ahead of the Encapsulate calls that need them.
+// One suite's single-use key pairs, made ahead of the handshakes that need them.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ namespace csidh::service {
 
 using batcher::Time;
 
-/// An unused key is wiped at this age, and refilling stops this long after the last Encapsulate.
+/// An unused key is wiped at this age, and refilling stops this long after the last demand.
 inline constexpr std::chrono::minutes kPooledKeyLife(5);
 
 struct PooledKey {

@@ -63,7 +63,9 @@ void Ledger::count_held_items(const Open& request, std::ptrdiff_t change) {
 
 void Ledger::supply_key(Open& request, Item& item, Time now) {
   if (item.held) item.public_key = item.held->public_key;
-  if (request.call != Call::encapsulate) return;
+  if (!item.from_pool) return;
+  // An encapsulation shows demand only once its peer has proved valid.
+  if (!item.agrees()) pools_[item.suite->index()].note_demand(now);
   if (auto pooled = pools_[item.suite->index()].take(now)) {
     item.key = std::move(pooled->key);
     item.public_key = std::move(pooled->public_key);
@@ -194,12 +196,13 @@ void Ledger::close(Open& request, Result<SecretBytes> message, Time now) {
   count_held_items(request, -std::ssize(request.items));
 
   const Suite* suite = common_suite(request.items);
-  if (request.call == Call::encapsulate && message) {
+  if (message && suite != nullptr && request.items.front().from_pool) {
     SuiteStats& counts = stats_.by_suite[suite->index()];
     ++(request.pooled_key_made ? counts.pool_hits : counts.pool_misses);
+    if (request.call == Call::encapsulate) ++stats_.encapsulations;
   }
   // This key has met no peer and nobody has seen it. If it were lost, bad requests could drain the pool for nothing.
-  if (request.pooled_key_made && !request.key_used) {
+  if (request.pooled_key_made && !request.key_used && !message) {
     Item& item = request.items.front();
     pools_[suite->index()].put({*std::move(item.key), std::move(item.public_key), *request.pooled_key_made});
   }

@@ -62,7 +62,7 @@ class Ledger {
     Items items;
     std::vector<JobId> jobs;
     std::size_t jobs_left = 0;
-    std::optional<Time> pooled_key_made;  ///< If an Encapsulate has its key from the pool.
+    std::optional<Time> pooled_key_made;  ///< If its key is from the pool.
     bool key_used = false;
   };
 

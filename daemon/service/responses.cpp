@@ -130,7 +130,7 @@ SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapsh
   response.suites = suite_fields.data();
   response.queue_depth = snapshot.queue_depth;
   response.queue_limit = settings.queue_limit;
-  response.encapsulations = response.pool_hits + response.pool_misses;
+  response.encapsulations = stats.encapsulations;
   response.uptime_seconds = snapshot.uptime.count();
   response.busy_seconds = (stats.busy_with_requests + stats.busy_with_refill).count();
   response.draining = !snapshot.ready;

@@ -55,6 +55,7 @@ struct Stats {
   std::map<std::pair<Call, const Suite*>, CallStats> calls;
   std::map<Reason, std::uint64_t> refusals;
   std::vector<SuiteStats> by_suite = std::vector<SuiteStats>(suites().size());  ///< In the order of suites().
+  std::uint64_t encapsulations = 0;
   Histogram<kLaneBuckets> lanes;
   Histogram<kTimeBuckets> queue_wait;
   Seconds busy_with_requests{};

@@ -36,7 +36,7 @@ void Connection::receive_plain(ByteView input, Time now) {
   if (!session_) {
     if (tls_) context_.caller.names = tls_->client_names();
     // HTTP/2 begins with "PRI". A native frame that began so would be far over the limit.
-    const bool native = context_.caller.channel == Channel::unix_socket && input.front() != 'P';
+    const bool native = context_.caller.channel != Channel::plain_tcp && input.front() != 'P';
     session_ = native ? open_native_session(context_) : open_grpc_session(context_, now);
     if (!session_) throw std::bad_alloc();
     handshake_due_.reset();

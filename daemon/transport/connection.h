@@ -30,7 +30,7 @@ class Connection {
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] const std::optional<Fault>& fault() const { return fault_; }
 
-  /// A TCP client that has yet to send its first byte of HTTP/2.
+  /// A TCP client that has yet to send the first byte of its protocol.
   [[nodiscard]] bool in_handshake() const { return handshake_due_.has_value(); }
 
   [[nodiscard]] Backlog backlog() const;

@@ -43,6 +43,7 @@ enum class Code {
   ROW(key_forbidden, "KEY_FORBIDDEN", permission_denied, 18)               \
   ROW(wrong_suite, "WRONG_SUITE", invalid_argument, 19)                    \
   ROW(small_order, "SMALL_ORDER", invalid_argument, 0)                     \
+  ROW(bad_share, "BAD_SHARE", invalid_argument, 0)                         \
   /* Load and time */                                                      \
   ROW(queue_full, "QUEUE_FULL", resource_exhausted, 0)                     \
   ROW(would_miss_deadline, "WOULD_MISS_DEADLINE", resource_exhausted, 0)   \

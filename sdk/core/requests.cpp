@@ -37,6 +37,7 @@ struct Arguments {
     } else if constexpr (requires { message.public_key; }) {
       message.public_key = borrow(operation.peer);
     }
+    if constexpr (requires { message.from_pool; }) message.from_pool = operation.from_pool;
     return message;
   }
 

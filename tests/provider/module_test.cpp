@@ -41,10 +41,12 @@ class Host {
   /// As a [random] section does.
   void choose_generator(const char* name) const { RAND_set_DRBG_type(library_.get(), name, nullptr, nullptr, nullptr); }
 
-  [[nodiscard]] Owned<EVP_PKEY> generate() const {
+  [[nodiscard]] Owned<EVP_PKEY> generate(bool as_libssl = false) const {
     const Owned<EVP_PKEY_CTX> context(EVP_PKEY_CTX_new_from_name(library_.get(), kGroup, nullptr), EVP_PKEY_CTX_free);
     EVP_PKEY* key = nullptr;
-    if (EVP_PKEY_keygen_init(context.get()) == 1) EVP_PKEY_generate(context.get(), &key);
+    const bool begun = EVP_PKEY_keygen_init(context.get()) == 1;
+    if (begun && (!as_libssl || EVP_PKEY_CTX_set_group_name(context.get(), kGroup) == 1))
+      EVP_PKEY_generate(context.get(), &key);
     return {key, EVP_PKEY_free};
   }
 
@@ -206,6 +208,18 @@ TEST_CASE("an abandoned job leaves nothing of ours, though its key and operation
 
   CHECK_FALSE(server.encapsulate(operation.get()));
   CHECK_THAT(first_error(), Catch::Matchers::EndsWith("went with an abandoned job"));
+}
+
+TEST_CASE("a TLS client's private key is gone after its one use, whether that succeeds or not") {
+  const Host host;
+  const bool as_libssl = GENERATE(false, true), first_is_good = GENERATE(false, true);
+  const auto key = host.generate(as_libssl);
+  Exchanged server, client;
+  REQUIRE(server.encapsulate(host.operation(key.get()).get()));
+  CHECK(client.decapsulate(host.operation(key.get()).get(), first_is_good ? server.share : Exchanged().share) ==
+        first_is_good);
+  CHECK(client.decapsulate(host.operation(key.get()).get(), server.share) == !as_libssl);
+  ERR_clear_error();
 }
 
 TEST_CASE("no key is made without the host's own generator") {

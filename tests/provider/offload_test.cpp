@@ -76,6 +76,15 @@ TEST_CASE_METHOD(TwoDaemons, "the second daemon serves when the first fails") {
   is_served_by(second);
 }
 
+TEST_CASE_METHOD(TwoDaemons, "a later daemon may be asked first, and the list then goes round") {
+  Offload rotated(operation, group, addresses, silence, sleeper, 3);
+  REQUIRE(rotated.advance(now));
+  second.refuse(second.accept().read().id, {Reason::queue_full, ""});
+  CHECK_FALSE(first.has_caller());
+  REQUIRE(rotated.advance(now));
+  CHECK(first.has_caller());
+}
+
 TEST_CASE_METHOD(TwoDaemons, "a daemon's successor on the same socket is tried") {
   is_refused_by(first, {Reason::shutting_down, ""});
   is_served_by(first);
@@ -121,7 +130,7 @@ TEST_CASE_METHOD(TwoDaemons, "a silent daemon is only probed") {
     first.answer(probe.id, {});
     CHECK(offload.advance(now).value().until == now + 1s);
     REQUIRE(waits());
-    CHECK(first.read().call == Call::encapsulate);
+    CHECK(first.accept().read().call == Call::encapsulate);
     CHECK_FALSE(silence[0]);
   }
 }

@@ -23,7 +23,7 @@ Result<Settings> settings_from(const Values& section, const Values& environment 
 TEST_CASE("the defaults are the documented ones") {
   const Settings settings = *settings_from({});
   CHECK(settings.daemons.empty());
-  CHECK(settings.fall_back);
+  CHECK((settings.fall_back && !settings.round_robin && !settings.offload_clients));
   const auto [index, code_point, suite, timeout] = GENERATE(table<int, int, std::string, std::chrono::seconds>(
       {{0, 0xFEC0, "ctidh-512", 1s}, {1, 0xFEC1, "ctidh-1024", 3s}, {2, 0xFEC2, "ctidh-2048", 10s}}));
   CHECK(settings.groups[index].code_point == code_point);
@@ -69,6 +69,9 @@ TEST_CASE("a bad setting is refused by name") {
       {"timeout_ms", "1s"},
       {"timeout_ms", "3600001"},
       {"on_failure", "retry"},
+      {"balance", "random"},
+      {"offload_clients", "true"},
+      {"max_descriptors", "0"},
       {"x25519_csidh512_suite", "ctidh-1024"},
       {"x25519_csidh2048_suite", "rsa"},
       {"x25519_csidh512_code_point", "0"},
@@ -78,8 +81,11 @@ TEST_CASE("a bad setting is refused by name") {
   CHECK_THAT(settings_from({{name, value}}).error().text(), Catch::Matchers::StartsWith("BAD_SETTING: " + name));
 }
 
-TEST_CASE("two groups cannot share a code point") {
-  CHECK(settings_from({{"x25519_csidh512_code_point", "0xFEC2"}}).error().message ==
+TEST_CASE("a code point that is set wins over a default, but not over another that is set") {
+  const Settings settings = *settings_from({{"x25519_csidh512_code_point", "0xFEC2"}});
+  CHECK(std::pair(settings.groups[0].code_point, settings.groups[2].code_point) ==
+        std::pair<std::uint16_t, std::uint16_t>(0xFEC2, 0));
+  CHECK(settings_from({{"x25519_csidh512_code_point", "7"}, {"x25519_csidh2048_code_point", "7"}}).error().message ==
         "x25519_csidh512 and x25519_csidh2048 have the same code point");
 }
 

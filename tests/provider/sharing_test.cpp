@@ -79,19 +79,21 @@ TEST_CASE("a connection is kept between requests") {
     daemon.answer(daemon.accept().read().id, {});
     REQUIRE(first.replies().size() == 1);
   }
+  const net::Time later(1s);
+  SECTION("and gets company under steady traffic") { CHECK(Asker(daemon, net::Time(10ms)).id == 1); }
   SECTION("and used again") { CHECK(Asker(daemon, net::Time() + kConnectionLife - 1ns).id == 2); }
   SECTION("until it is old") { CHECK(Asker(daemon, net::Time() + kConnectionLife).id == 1); }
   SECTION("or a request on it is abandoned") {
-    CHECK(Asker(daemon).id == 2);
-    CHECK(Asker(daemon).id == 1);
+    CHECK(Asker(daemon, later).id == 2);
+    CHECK(Asker(daemon, later + 1s).id == 1);
   }
   SECTION("or the daemon has hung up") {
     daemon.hang_up();
-    CHECK(Asker(daemon).id == 1);
+    CHECK(Asker(daemon, later).id == 1);
   }
   SECTION("but not for a forked child") {
     const pid_t child = fork();
-    if (child == 0) _exit(static_cast<int>(Asker(daemon).id));
+    if (child == 0) _exit(static_cast<int>(Asker(daemon, later).id));
     int status = -1;
     waitpid(child, &status, 0);
     CHECK(WEXITSTATUS(status) == 1);

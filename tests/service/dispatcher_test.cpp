@@ -114,6 +114,19 @@ TEST_CASE("the key pool") {
     CHECK(time_to_answer(simulator, Call::encapsulate, request) == 11ms);
     CHECK(counts_of(simulator).pool_hits == 1);
   }
+  SECTION("gives each of its key pairs once to a client that asks for one") {
+    simulator.settle();
+    std::set<Bytes> keys;
+    for (int i = 0; i < 16; ++i) simulator.submit(Call::generate_key_pair, Bytes{0x10, 1});
+    simulator.submit(Call::generate_key_pair, {});
+    CHECK(pooled(simulator) == 0);
+    CHECK(simulator.snapshot().queue_depth == 1);
+    simulator.settle();
+    for (const auto& [id, reply] : simulator.replies) keys.insert(field(reply, 1));
+    CHECK(keys.size() == 18);
+    CHECK(std::pair(counts_of(simulator).pool_hits, pooled(simulator)) ==
+          std::pair<std::uint64_t, std::size_t>(16, 16));
+  }
   SECTION("gives way to a request after one step, and loses no work") {
     for (int i = 0; i < 5; ++i) simulator.tick();
     CHECK(time_to_answer(simulator, Call::derive, toy_derive(simulator, good_peer)) == 12ms);

@@ -4,11 +4,13 @@
 #include <openssl/err.h>
 #include <openssl/provider.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <vector>
 
 #include "lib/base/openssl_error.h"
+#include "provider/groups.h"
 
 namespace csidh {
 namespace {
@@ -39,6 +41,15 @@ bool configuration_activates_provider() {
 }
 
 }  // namespace
+
+void keep_clients_in_process() { setenv("CSIDH_OFFLOAD_CLIENTS", "no", 1); }
+
+std::optional<std::string> why_absent(std::string_view group) {
+  const auto* ours = std::ranges::find(provider::kGroups, group, &provider::TlsGroup::name);
+  if (ours == provider::kGroups.end() || OpenSSL_version_num() >= ours->standard->since_openssl) return std::nullopt;
+  return std::string(group) + " needs " + ours->standard->name + ", which OpenSSL has from 3.5 on; this is " +
+         OpenSSL_version(OPENSSL_VERSION_STRING);
+}
 
 Result<std::string> load_provider(const std::string& file) {
   if (file.empty() && OSSL_PROVIDER_available(nullptr, "csidh") == 1) return std::string("OpenSSL's configuration");

@@ -7,6 +7,7 @@
 #include "sdk/core/in_process.h"
 #include "sdk/core/through_daemon.h"
 #include "tools/common/endpoint.h"
+#include "tools/common/provider.h"
 #include "tools/csidhctl/commands.h"
 #include "tools/csidhctl/status.h"
 #include "tools/doctor/doctor.h"
@@ -149,5 +150,6 @@ int main(int argc, char** argv) {
   // A core dump would hold the private key.
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(SIGPIPE, SIG_IGN);
+  csidh::keep_clients_in_process();
   return csidh::ctl::Program().run(argc, argv);
 }

@@ -64,6 +64,9 @@ class Examination {
       return fail("group", "there is no " + in_quotes(options_.group),
                   "Use one of " + joined(provider::kGroups, ", ", &provider::TlsGroup::name) + ".");
     }
+    if (const auto why = why_absent(options_.group)) {
+      return fail("group", *why, "Use an x25519_csidh group, or a newer OpenSSL at both ends.");
+    }
     return has_default_algorithms() ||
            fail("openssl", "OpenSSL has none of its usual algorithms",
                 "Activate the `default` provider beside `csidh` in the file that OPENSSL_CONF names.");
@@ -140,7 +143,9 @@ class Examination {
       return fail("provider", *origin + " makes no key share: " + made.error().text(),
                   "See that it is the csidh.so of this release.");
     }
-    return pass("provider", "loaded from " + *origin + ", and makes key shares");
+    const auto lack = why_absent(provider::kGroups.back().name);
+    return pass("provider", "loaded from " + *origin + ", and makes key shares" +
+                                (lack ? "; the x25519mlkem768 groups are absent, since they need OpenSSL 3.5" : ""));
   }
 
   bool check_server() {

@@ -64,6 +64,7 @@ Result<Rehearsal> rehearse(const TlsContext& context, const net::SocketAddress& 
 }
 
 Result<TlsContext> make_context(const TlsSettings& settings, const std::string& provider) {
+  if (const auto why = why_absent(settings.group)) return Error{Reason::unknown_group, *why};
   if (provider.empty()) {
     // A plain group needs no provider.
     auto context = TlsContext::create(settings);

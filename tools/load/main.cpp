@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "lib/net/descriptor.h"
+#include "tools/common/provider.h"
 #include "tools/load/output.h"
 #include "tools/load/report.h"
 #include "tools/load/results_json.h"
@@ -109,6 +110,7 @@ int main(int argc, char** argv) {
   using namespace csidh::load;
   const csidh::CommandLine line("csidh-load",
                                 "Loads a csidhd, or a TLS server in front of one, and checks its answers.");
+  csidh::keep_clients_in_process();
   Options options;
   if (const auto exit_code = parse_options(line, argc, argv, options)) return *exit_code;
   std::signal(SIGPIPE, SIG_IGN);
