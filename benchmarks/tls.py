@@ -13,7 +13,7 @@ from support.clients import Client
 from support.command_line import load_in_background, results_of
 from support.environment import wait_until
 from support.paused_handshakes import abort_paused_handshakes
-from support.proxies import GROUPS, MODULES, PATIENT, WITHOUT_GATE, Proxy, Site, haproxy, open_site
+from support.proxies import GROUPS, KEPT_CONNECTIONS, MODULES, PATIENT, WITHOUT_GATE, Proxy, Site, haproxy, open_site
 from support.tls_client import Handshake
 
 UNLIMITED: dict[str, Any] = {**PATIENT, "HANDSHAKES_PER_SOURCE": "1000000"}
@@ -105,7 +105,12 @@ def aborts(site: Site, name: str, edits: dict[str, str]) -> None:
         time.sleep(1)
         left = proxy.descriptors()
         allocated, resident = ((proxy.memory_kib(line) - kib) / ABORTS for line, kib in before.items())
-    show("descriptors before and after", f"{idle}, {left}", "no more", left <= idle)
+    show(
+        "descriptors before and after",
+        f"{idle}, {left}",
+        f"at most {KEPT_CONNECTIONS} more",
+        left <= idle + KEPT_CONNECTIONS,
+    )
     show("leaked for each, allocated and resident", f"{allocated:.2f} KiB, {resident:.2f} KiB")
 
 

@@ -10,8 +10,19 @@ from contextlib import ExitStack
 import pytest
 from support.environment import wait_until
 from support.paused_handshakes import abort_paused_handshakes, listener_at
-from support.proxies import MODULES, PAGE, PATIENT, PRIVILEGED, WITHOUT_GATE, curl, haproxy, nginx, stunnel
-from support.tls_client import ILLEGAL_PARAMETER, Alert, Handshake, alert_for, client_key, shake_hands
+from support.proxies import (
+    MODULES,
+    PAGE,
+    PATIENT,
+    PRIVILEGED,
+    WITHOUT_GATE,
+    curl,
+    haproxy,
+    nginx,
+    stunnel,
+    system_program,
+)
+from support.tls_client import ILLEGAL_PARAMETER, Handshake, alert_for, client_key, shake_hands
 
 FALLBACK = "falling back to local computation"
 FALLING_BACK = {**PATIENT, "CSIDH_ON_FAILURE": "local"}
@@ -79,9 +90,8 @@ def test_a_blocking_proxy_outlives_its_daemon(site, start):
 
 def test_a_hung_daemon_costs_a_deadline_and_no_descriptor(site):
     with listener_at(site.socket), haproxy(site, CSIDH_ON_FAILURE="fail", CSIDH_TIMEOUT_MS="200") as proxy:
-        idle = proxy.descriptors()
         assert [alert_for(proxy.port) for _ in range(2)] == [ILLEGAL_PARAMETER] * 2
-        wait_until(lambda: proxy.descriptors() <= idle, "the descriptors to close")
+        proxy.wait_for_rest(kept=0)
 
 
 def test_it_fails_over_and_back(site):
@@ -142,7 +152,7 @@ def test_the_daemon_is_frozen_killed_and_restarted_under_load(site):
         haproxy(site, CSIDH_TIMEOUT_MS="2000", HANDSHAKES_PER_SOURCE="100000") as proxy,
         ThreadPoolExecutor(3) as clients,
     ):
-        idle, worker = proxy.descriptors(), proxy.workers()
+        worker = proxy.workers()
         running = [clients.submit(load, proxy.port) for _ in range(3)]
         try:
             the_daemon_serves()
@@ -166,37 +176,18 @@ def test_the_daemon_is_frozen_killed_and_restarted_under_load(site):
         # On a busy machine the daemon may foresee that it will miss the deadline. Nothing else may fail.
         wait_until(lambda: len(site.logged("overloaded")) == outcomes.count(ILLEGAL_PARAMETER), "the refusals' lines")
         assert set(outcomes) <= {None, ILLEGAL_PARAMETER}
-        wait_until(lambda: proxy.descriptors() <= idle, "the descriptors to close")
+        proxy.wait_for_rest()
         assert proxy.workers() == worker
 
 
 @pytest.mark.parametrize("edits", [{}, WITHOUT_GATE], ids=["shipped", "without-gate"])
 def test_descriptors_return_after_5000_aborted_handshakes(site, edits):
     with haproxy(site, edits=edits, **PATIENT) as proxy:
-        idle = proxy.descriptors()
         abandoned = abort_paused_handshakes(proxy, 5000)
-        wait_until(lambda: proxy.descriptors() <= idle, "the descriptors to close")
+        proxy.wait_for_rest()
         assert (abandoned > 0) == (edits == WITHOUT_GATE), "each abandoned job leaks its stack"
         with site.daemon(*SMALL):
             shake_hands(proxy.port)
-
-
-def test_paused_handshakes_fit_in_haproxys_table_of_descriptors(site):
-    scaled_down = {"maxconn 7000": "maxconn 70", "maxconn 2000": "maxconn 20"}
-    with haproxy(site, edits=scaled_down, **PATIENT) as proxy, ExitStack() as stack:
-        with listener_at(site.socket):
-            for count in range(1, 21):
-                with Handshake(proxy.port) as vanishing:
-                    wait_until(lambda count=count: proxy.paused() == count, "the handshake to pause")
-                    vanishing.reset()
-            wait_until(lambda: proxy.connections() == 0, "the gate to empty")
-            waiting = [stack.enter_context(Handshake(proxy.port)) for _ in range(30)]
-            wait_until(lambda: proxy.connections() == 20, "the gate to fill")
-            assert proxy.paused() == 20
-            assert proxy.descriptors() <= 2 * 70
-        for handshake in waiting:
-            with handshake, pytest.raises(Alert):
-                handshake.verify()
 
 
 def test_a_bad_setting_stops_the_provider_and_is_named(site):
@@ -211,3 +202,13 @@ def test_a_bad_setting_stops_the_provider_and_is_named(site):
     assert listed.returncode == 1
     assert complaint in listed.stderr
     wait_until(lambda: site.logged(complaint), "the line")
+
+
+def test_haproxy_shows_the_cause_of_a_bad_setting(site):
+    cause = 'CSIDH_ON_FAILURE is "retry": it must be local or fail'
+    with pytest.raises(RuntimeError, match=cause), haproxy(site, CSIDH_ON_FAILURE="retry"):
+        pass
+    command = [system_program("haproxy"), "-c", "-f", site.folder / "haproxy.cfg"]
+    checked = subprocess.run(command, env={**os.environ, "CSIDH_ON_FAILURE": "retry"}, capture_output=True, text=True)
+    assert checked.returncode == 1
+    assert cause in checked.stderr

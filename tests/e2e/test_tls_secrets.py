@@ -20,10 +20,6 @@ from support.tls_client import Handshake, client_key
 SUITE = "ctidh-512"
 
 
-def wait_for_rest(proxy, idle):
-    wait_until(lambda: proxy.descriptors() <= idle, "HAProxy to let go")
-
-
 @pytest.mark.parametrize("edits", [{}, WITHOUT_GATE], ids=["shipped", "without-gate"])
 def test_a_vanished_client_leaves_no_secret(site, edits):
     """A relay between the provider and the daemon learns the secret, and holds it back until the client has gone."""
@@ -32,7 +28,7 @@ def test_a_vanished_client_leaves_no_secret(site, edits):
         listener_at(site.socket) as relay,
         haproxy(site, edits=edits, **PATIENT) as proxy,
     ):
-        idle, (worker,) = proxy.descriptors(), proxy.workers()
+        (worker,) = proxy.workers()
         handshake = Handshake(proxy.port)
         with relay.accept()[0] as provider, dial(daemon.address) as upstream:
             upstream.sendall(frame(read_frame(provider)))
@@ -40,7 +36,7 @@ def test_a_vanished_client_leaves_no_secret(site, edits):
             assert memory_contains(worker, handshake.key.public), "the search finds nothing at all"
             handshake.reset()
             provider.sendall(frame(reply))
-            wait_for_rest(proxy, idle)
+            proxy.wait_for_rest()
         secret = pb.EncapsulateResponse.FromString(native_pb.NativeResponse.FromString(reply).message).shared_secret
         assert len(secret) == 32
         assert not memory_contains(worker, secret)
@@ -49,12 +45,12 @@ def test_a_vanished_client_leaves_no_secret(site, edits):
 @pytest.mark.parametrize("settings", [{}, {"CSIDH_SOCKET": ""}], ids=["offloaded", "in process"])
 def test_a_served_client_leaves_no_secret(site, faults, settings):
     with site.daemon("--suites", SUITE, "--key-pool", "0"), haproxy(site, **PATIENT, **faults.env, **settings) as proxy:
-        idle, (worker,), key = proxy.descriptors(), proxy.workers(), client_key()
+        (worker,), key = proxy.workers(), client_key()
         with Handshake(proxy.port) as handshake:
             share = handshake.verify()
             assert memory_contains(worker, key.public), "the search finds nothing at all"
             handshake.reset()
-        wait_for_rest(proxy, idle)
+        proxy.wait_for_rest()
         x25519_key = bytes(~byte & 255 for byte in faults.last_draw)
         assert X25519PrivateKey.from_private_bytes(x25519_key).public_key().public_bytes_raw() == share[:32]
         # Its first and last byte are changed before use.
@@ -94,8 +90,8 @@ def test_a_private_key_that_was_made_in_process_is_wiped(site):
         return next((key for key in candidates if output_of("csidhctl", *flags, stdin=key) in sent), None)
 
     with haproxy(site, **PATIENT, CSIDH_SOCKET="") as proxy:
-        idle, (worker,) = proxy.descriptors(), proxy.workers()
+        (worker,) = proxy.workers()
         key = wait_until(catch_a_key, "a key in use")
-        wait_for_rest(proxy, idle)
+        proxy.wait_for_rest()
         # The last exponents are mostly zeros, which are found anywhere.
         assert not memory_contains(worker, key[:48])

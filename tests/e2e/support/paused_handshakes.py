@@ -1,17 +1,19 @@
 """Stands in for the daemon, so that a test decides when a paused handshake goes on."""
 
+import errno
+import fcntl
 import os
 import socket
+import termios
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from support.clients import frame, native_pb, pb, read_frame
 from support.environment import PATIENCE
-from support.proxies import Proxy
+from support.proxies import KEPT_CONNECTIONS, Proxy
 from support.tls_client import Handshake, client_key, source_address
-
-AT_ONCE = 50
 
 
 @contextmanager
@@ -23,6 +25,15 @@ def listener_at(path: Path) -> Iterator[socket.socket]:
     path.unlink()
 
 
+def _closes_unread(connection: socket.socket) -> bool:
+    """Waits until the other end has read what we sent, or has closed."""
+    deadline = time.monotonic() + PATIENCE
+    while any(fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4))):
+        assert time.monotonic() < deadline
+        time.sleep(0.0002)
+    return connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET
+
+
 def abort_paused_handshakes(proxy: Proxy, count: int) -> int:
     """Resets each client while its handshake is sure to be paused, and only then answers, with a made-up secret.
 
@@ -31,8 +42,9 @@ def abort_paused_handshakes(proxy: Proxy, count: int) -> int:
     abandoned = 0
     answer = pb.EncapsulateResponse(ciphertext=client_key().public, shared_secret=os.urandom(32)).SerializeToString()
     with listener_at(proxy.site.socket) as listener:
-        for first in range(0, count, AT_ONCE):
-            numbers = range(first, min(first + AT_ONCE, count))
+        # So few at once have a connection each.
+        for first in range(0, count, KEPT_CONNECTIONS):
+            numbers = range(first, min(first + KEPT_CONNECTIONS, count))
             clients = [Handshake(proxy.port, source=source_address(number), late=True) for number in numbers]
             for client in clients:
                 client.send_hello()
@@ -43,8 +55,5 @@ def abort_paused_handshakes(proxy: Proxy, count: int) -> int:
                 with provider:
                     request = native_pb.NativeRequest.FromString(read_frame(provider))
                     provider.sendall(frame(native_pb.NativeResponse(id=request.id, message=answer).SerializeToString()))
-                    try:
-                        provider.recv(1)
-                    except ConnectionResetError:
-                        abandoned += 1
+                    abandoned += _closes_unread(provider)
     return abandoned

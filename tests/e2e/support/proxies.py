@@ -9,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from support.sockets import free_port
 MODULES = PLAIN_BUILD / "lib/ossl-modules"
 GROUPS = ("x25519_csidh512", "x25519_csidh1024", "x25519_csidh2048")
 LISTEN = "0A"  # A state in /proc/net/tcp.
+KEPT_CONNECTIONS = 8  # The provider keeps this many to a daemon while it is idle.
 PAGE = b"the page behind the proxy\n"
 
 # For tests that are not about deadlines, so that a busy machine cannot fail them.
@@ -88,19 +90,20 @@ class Site:
         """A value for HAProxy's CSIDH_SOCKET."""
         return ",".join(f"unix:{Path('/') / path.relative_to(self.folder) if PRIVILEGED else path}" for path in sockets)
 
-    def install(self, name: str, *replacements: Mapping[str, object]) -> Path:
-        text = (ROOT / "config" / name).read_text()
+    def install(self, name: str, *replacements: Mapping[str, object], own_text: str = "") -> Path:
+        """A copy of config/NAME, or of `own_text` in its place."""
+        text = own_text or (ROOT / "config" / name).read_text()
         for old, new in (pair for mapping in replacements for pair in mapping.items()):
-            if old not in text:
+            if old not in text and not own_text:
                 raise ValueError(f"config/{name} no longer holds {old}")
             text = text.replace(old, str(new))
         path = self.folder / Path(name).name
         path.write_text(text if PRIVILEGED else PRIVILEGED_WORDS.sub("", text))
         return path
 
-    def client_environment(self) -> dict[str, str]:
+    def client_environment(self, name: str = "client.cnf") -> dict[str, str]:
         """Gives curl, openssl and Python the groups."""
-        path = self.install("openssl/client.cnf", {"/usr/local/lib/ossl-modules": MODULES})
+        path = self.install(f"openssl/{name}", {"/usr/local/lib/ossl-modules": MODULES})
         return {**os.environ, "OPENSSL_CONF": str(path)}
 
     def server_environment(self) -> dict[str, str]:
@@ -154,23 +157,40 @@ class Proxy:
         pid = self.process.pid
         return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
-    def _open_files(self) -> list[str]:
-        names = []
+    def _open_files(self) -> dict[Path, str]:
+        names = {}
         for descriptor in (path for pid in self.workers() for path in Path(f"/proc/{pid}/fd").iterdir()):
             with suppress(FileNotFoundError):
-                names.append(os.readlink(descriptor))
+                names[descriptor] = os.readlink(descriptor)
         return names
 
     def descriptors(self) -> int:
         return len(self._open_files())
 
     def paused(self) -> int:
-        """How many handshakes the provider has paused. Each has a timer."""
-        return self._open_files().count("anon_inode:[timerfd]")
+        """How many handshakes the provider has paused. Each has an epoll set that watches a timer."""
+        files, count = self._open_files(), 0
+        for descriptor in (path for path, name in files.items() if name == "anon_inode:[eventpoll]"):
+            with suppress(FileNotFoundError):
+                watched = re.findall(r"tfd: *(\d+)", (descriptor.parents[1] / "fdinfo" / descriptor.name).read_text())
+                count += any(files.get(descriptor.with_name(each)) == "anon_inode:[timerfd]" for each in watched)
+        return count
+
+    def note_rest(self) -> None:
+        self._at_rest = Counter(self._open_files().values())
+
+    def wait_for_rest(self, kept: int = KEPT_CONNECTIONS) -> None:
+        """Until it holds no more than at `note_rest`, but for `kept` connections to daemons."""
+
+        def rests() -> bool:
+            more = Counter(self._open_files().values()) - self._at_rest
+            return more.total() <= kept and all("socket:" in name for name in more) and self.connections() == 0
+
+        wait_until(rests, "the proxy's descriptors to close")
 
     def connections(self) -> int:
         """Those of its clients whose sockets it still holds."""
-        held, local = set(self._open_files()), f"0100007F:{self.port:04X}"
+        held, local = set(self._open_files().values()), f"0100007F:{self.port:04X}"
         rows = [row.split() for row in Path("/proc/net/tcp").read_text().splitlines()]
         return sum(row[1] == local and row[3] != LISTEN and f"socket:[{row[9]}]" in held for row in rows)
 
@@ -179,19 +199,34 @@ class Proxy:
 
     def reload(self, number: signal.Signals) -> None:
         """Waits until only new workers are left."""
+
+        def listens() -> bool:
+            status = Path(f"/proc/{self.process.pid}/status").read_text()
+            return "State:\tS" in status and bool(int(re.findall(r"SigCgt:\s*(\w+)", status)[0], 16) >> number - 1 & 1)
+
+        # HAProxy's master ignores the signal while it executes itself again.
+        wait_until(listens, "the master to settle")
         old = set(self.workers())
         self.process.send_signal(number)
         wait_until(lambda: (new := set(self.workers())) and not new & old, "new workers")
 
 
+def system_program(name: str) -> str:
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or name
+
+
 @contextmanager
 def running(site: Site, port: int, command: Sequence[object], environment: Mapping[str, str]) -> Iterator[Proxy]:
     name, *arguments = map(str, command)
-    program = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or name
     log = site.folder / f"{name}.log"
     with log.open("wb") as output:
         process = subprocess.Popen(
-            [program, *arguments], env=environment, cwd=site.folder, stdout=output, stderr=output, process_group=0
+            [system_program(name), *arguments],
+            env=environment,
+            cwd=site.folder,
+            stdout=output,
+            stderr=output,
+            process_group=0,
         )
 
     def listening() -> bool:
@@ -215,9 +250,18 @@ def running(site: Site, port: int, command: Sequence[object], environment: Mappi
 
 @contextmanager
 def haproxy(
-    site: Site, *, threads: int = 1, edits: Mapping[str, str] | None = None, **settings: str
+    site: Site,
+    *,
+    threads: int = 1,
+    edits: Mapping[str, str] | None = None,
+    own_text: str = "",
+    soft_limit: str = "",
+    **settings: str,
 ) -> Iterator[Proxy]:
-    """`settings` are environment variables. Load from one address needs HANDSHAKES_PER_SOURCE raised."""
+    """`settings` are environment variables. Load from one address needs HANDSHAKES_PER_SOURCE raised.
+
+    `soft_limit` is the limit on open files that it inherits.
+    """
     port = free_port()
     replacements = {
         "log /dev/log": "log unix@dev/log",
@@ -229,22 +273,26 @@ def haproxy(
         "bind :443": f"bind 127.0.0.1:{port}",
         ":8080": f":{site.backend_port}",
     }
-    shipped = site.install("haproxy/haproxy.cfg", edits or {}, replacements)
+    shipped = site.install("haproxy/haproxy.cfg", edits or {}, replacements, own_text=own_text)
     (site.folder / "threads.cfg").write_text(f"global\n    nbthread {threads}\n")
     command = ["haproxy", "-W", "-db", "-f", "threads.cfg", "-f", shipped]
+    if soft_limit:
+        command[:1] = ["prlimit", f"--nofile={soft_limit}:", system_program("haproxy")]
     with running(site, port, command, {**os.environ, **settings}) as proxy:
-        # The master ignores a reload until it has re-executed itself.
         wait_until(lambda: "Loading success" in proxy.log.read_text(), "HAProxy's worker")
         # It opens its socket to syslog with its first line. After that, its idle descriptors stay the same.
         with socket.create_connection(("127.0.0.1", port), PATIENCE, source_address=("127.0.2.1", 0)) as client:
             client.sendall(b"not a ClientHello")
             wait_until(lambda: site.logged(f"127.0.2.1:{client.getsockname()[1]} "), "HAProxy's first line")
         wait_until(lambda: proxy.connections() == 0, "HAProxy to close the connection")
+        proxy.note_rest()
         yield proxy
 
 
 @contextmanager
-def nginx(site: Site, **settings: str) -> Iterator[Proxy]:
+def nginx(
+    site: Site, *, edits: Mapping[str, str] | None = None, own_text: str = "", **settings: str
+) -> Iterator[Proxy]:
     port = free_port()
     replacements = {
         "/run/nginx.pid": site.folder / "nginx.pid",
@@ -255,20 +303,23 @@ def nginx(site: Site, **settings: str) -> Iterator[Proxy]:
         "listen 443": f"listen 127.0.0.1:{port}",
         ":8080": f":{site.backend_port}",
     }
-    command = ["nginx", "-e", "stderr", "-g", "daemon off;", "-c", site.install("nginx/nginx.conf", replacements)]
+    config = site.install("nginx/nginx.conf", edits or {}, replacements, own_text=own_text)
+    command = ["nginx", "-e", "stderr", "-g", "daemon off;", "-c", config]
     with running(site, port, command, {**site.server_environment(), **settings}) as proxy:
         yield proxy
 
 
 @contextmanager
-def stunnel(site: Site, **settings: str) -> Iterator[Proxy]:
+def stunnel(
+    site: Site, *, edits: Mapping[str, str] | None = None, own_text: str = "", **settings: str
+) -> Iterator[Proxy]:
     port = free_port()
     replacements = {
         "/etc/stunnel/site.pem": site.certificate,
         "accept = 443": f"accept = 127.0.0.1:{port}",
         ":8080": f":{site.backend_port}",
     }
-    command = ["stunnel4", site.install("stunnel/stunnel.conf", replacements)]
+    command = ["stunnel4", site.install("stunnel/stunnel.conf", edits or {}, replacements, own_text=own_text)]
     with running(site, port, command, {**site.server_environment(), **settings}) as proxy:
         yield proxy
 

@@ -20,7 +20,7 @@ from support.command_line import run_tool, tls_flags
 from support.credentials import Authority, Identity, dial_tls, write_private_key
 from support.daemon import Daemon
 from support.environment import wait_until
-from support.proxies import GROUPS, Proxy, haproxy, open_site
+from support.proxies import GROUPS, KEPT_CONNECTIONS, Proxy, haproxy, open_site
 from support.sockets import dial, free_port
 from support.tls_client import Handshake
 from support.vectors import SUITES, derive_request, shared_curve, vectors
@@ -198,10 +198,13 @@ class Soak:
     def at_rest(self) -> dict[str, float]:
         self.let_go(keep=0)
         wait_until(lambda: self.proxy.connections() == self.proxy.paused() == 0, "HAProxy to come to rest")
-        wait_until(lambda: self.daemon.metric("csidhd_connections_open") == 0, "the daemon to come to rest")
+        wait_until(
+            lambda: self.daemon.metric("csidhd_connections_open") <= KEPT_CONNECTIONS, "the daemon to come to rest"
+        )
         time.sleep(1)
+        kept = self.daemon.metric("csidhd_connections_open")  # By the provider.
         return {
-            "csidhd's descriptors": self.daemon.metric("csidhd_descriptors_open"),
+            "csidhd's descriptors": self.daemon.metric("csidhd_descriptors_open") - kept,
             "csidhd's MiB": self.daemon.resident_mib(),
             "HAProxy's descriptors": self.proxy.descriptors(),
             "HAProxy's MiB": self.proxy.memory_kib() / 1024,
@@ -225,8 +228,10 @@ class Soak:
             ("wrong answers", n := self.count("wrong", 0), n == 0),
             ("lost jobs", n := self.count("lost", 0), n == 0),
         ]
+        # The provider holds an idle connection until its next use, even one that the daemon has closed.
+        leeway = {"csidhd's MiB": FLAT_MIB, "HAProxy's MiB": FLAT_MIB, "HAProxy's descriptors": KEPT_CONNECTIONS}
         for name, figure in after.items():
-            flat = figure <= before[name] + (FLAT_MIB if "MiB" in name else 0)
+            flat = figure <= before[name] + leeway.get(name, 0)
             findings.append((f"{name}, second half", f"{before[name]:.4g} to {figure:.4g}", flat))
         for name, figure, good in findings:
             print(f"{'ok' if good else 'FAIL':<6}{name:<38}{figure}")
