@@ -30,7 +30,8 @@ ENV LISTEN=:8443 APPLICATION=127.0.0.1:8080
 USER 10002:10001
 EXPOSE 8443
 STOPSIGNAL SIGUSR1
-ENTRYPOINT ["haproxy", "-W", "-db", "-f", "/etc/haproxy/haproxy.cfg"]
+# HAProxy raises a low soft limit to the size of its table of descriptors, and then the provider can open none beyond it.
+ENTRYPOINT ["prlimit", "--nofile=128:", "haproxy", "-W", "-db", "-f", "/etc/haproxy/haproxy.cfg"]
 
 FROM installed AS csidhd
 USER 10001:10001

@@ -69,10 +69,10 @@ def test_the_images_serve_a_request_and_a_handshake(buildah, images):
             settings = {**PATIENT, "LISTEN": f"127.0.0.1:{port}", "APPLICATION": f"127.0.0.1:{site.backend_port}"}
             options = [f"--env={name}={value}" for name, value in settings.items()]
             options += [f"{volume}:ro", f"--volume={site.certificate}:/etc/haproxy/site.pem:ro"]
-            # buildah allows 1,024 open files, so HAProxy is told to expect fewer connections.
+            options += ["--ulimit=nofile=16384:16384"]
             with (
                 NativeClient(f"unix:{site.socket}") as client,
-                started(buildah, "haproxy", [*images["haproxy"]["Entrypoint"], "-n", "100"], *options),
+                started(buildah, "haproxy", images["haproxy"]["Entrypoint"], *options),
             ):
                 assert derives(client)
                 proxy = Proxy(site, port, None, None)

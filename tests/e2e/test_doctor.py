@@ -59,7 +59,7 @@ def test_a_proxy_that_cannot_reach_the_daemon(site, daemon):
 
 
 def test_a_proxy_without_the_group(site, daemon):
-    with haproxy(site, edits={f"curves {GROUPS[0]}:": "curves "}) as proxy:
+    with haproxy(site, edits={f"HYBRID_GROUPS {GROUPS[0]}:": "HYBRID_GROUPS "}) as proxy:
         assert re.match(r"FAIL.*does not negotiate", doctor(daemon.address, proxy.address)["server"])
 
 

@@ -21,7 +21,7 @@ def offloaded():
     with (
         open_site() as site,
         site.daemon("--suites", "ctidh-512", "--key-pool", "0") as daemon,
-        haproxy(site, **PATIENT, HANDSHAKES_PER_SOURCE="1000000") as proxy,
+        haproxy(site, edits={":x25519_csidh1024": ""}, **PATIENT, HANDSHAKES_PER_SOURCE="1000000") as proxy,
     ):
         yield proxy, ["--connect", proxy.address, "--daemon", daemon.address, "--timeout-ms", 120_000]
 
@@ -52,7 +52,7 @@ def test_a_plain_group_leaves_the_daemon_out(offloaded, mode):
 
 def test_a_first_handshake_that_fails_ends_the_run(offloaded, authority, tmp_path):
     for flags, words in [
-        (["--group", "secp521r1"], "may not offer this group"),
+        (["--group", "x25519_csidh1024"], "may not offer this group"),
         (["--group", "x25519_sike"], "knows no TLS group"),
         (["--group", "X25519", "--ca", authority.cert], "not trusted"),
         (["--protocol", "tls", "--provider", tmp_path / "csidh.so"], "there is no"),

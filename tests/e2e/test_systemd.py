@@ -31,6 +31,12 @@ def test_the_units_verify_with_their_drop_ins(units, tmp_path):
     assert verify(tmp_path / "csidhd.service", tmp_path / "csidhd.socket") == (0, "")
 
 
+def test_haproxys_drop_in_verifies(units, tmp_path):
+    drop_in = (ROOT / "config/haproxy/systemd.conf").read_text()
+    (tmp_path / "haproxy.service").write_text(f"[Service]\nExecStart=/bin/true\n{drop_in}")
+    assert verify(tmp_path / "haproxy.service", units / "csidhd.service", units / "csidhd.socket") == (0, "")
+
+
 def test_that_check_notices_a_misspelt_key(units, tmp_path):
     (tmp_path / "csidhd.socket").write_text((units / "csidhd.socket").read_text())
     (tmp_path / "csidhd.service").write_text((units / "csidhd.service").read_text() + "[Service]\nProtectHom=yes\n")

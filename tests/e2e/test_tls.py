@@ -87,9 +87,16 @@ def test_share_and_secret_agree_with_the_oracle(site, daemon, group):
     assert len(share) == {"x25519_csidh512": 96, "x25519_csidh1024": 160, "x25519_csidh2048": 288}[group]
 
 
+def first_share_unknown(group):
+    """Flags and settings for s_client, whose first share is then of a group that the server lacks."""
+    unknown = next(other for other in GROUPS if other != group)
+    return ["-groups", f"{unknown}:{group}", "-msg"], {**PATIENT, f"CSIDH_{unknown.upper()}_CODE_POINT": "0xFE99"}
+
+
 def test_openssl_retries_its_hello(proxy, daemon):
+    flags, settings = first_share_unknown(GROUP)
     with encapsulations(daemon, 1):
-        output = s_client(proxy, "-groups", f"P-521:{GROUP}", "-msg")
+        output = s_client(proxy, *flags, **settings)
     assert output.count("ClientHello") == 2
     assert FETCHED in output
 
@@ -97,8 +104,9 @@ def test_openssl_retries_its_hello(proxy, daemon):
 @pytest.mark.parametrize("group", GROUPS[1:])
 def test_openssl_retries_and_resumes_with_the_larger_groups(site, daemon, group, tmp_path):
     session = str(tmp_path / "session")
+    flags, settings = first_share_unknown(group)
     with haproxy(site, **PATIENT) as proxy, encapsulations(daemon, 2):
-        first = s_client(proxy, "-groups", f"P-521:{group}", "-msg", "-sess_out", session, **PATIENT)
+        first = s_client(proxy, *flags, "-sess_out", session, **settings)
         second = s_client(proxy, "-groups", group, "-sess_in", session, **PATIENT)
     assert first.count("ClientHello") == 2
     assert "Reused, TLSv1.3" in second
@@ -211,9 +219,7 @@ def test_haproxy_reaches_the_socket_from_its_chroot_as_its_own_user(site):
 
 
 def test_haproxy_limits_each_source(site, daemon):
-    limit = int(
-        re.findall(r"presetenv HANDSHAKES_PER_SOURCE (\d+)", (ROOT / "config/haproxy/haproxy.cfg").read_text())[0]
-    )
+    limit = int(re.findall(r"HANDSHAKES_PER_SOURCE-(\d+)", (ROOT / "config/haproxy/haproxy.cfg").read_text())[0])
     with haproxy(site, **PATIENT) as proxy:
 
         def is_rejected():
