@@ -10,11 +10,12 @@ from support.environment import BUILD, ROOT
 
 
 @pytest.fixture(scope="session")
-def buildah():
+def buildah(request):
+    """With Debian 12, unless a test's parameter names another release."""
     if os.geteuid() != 0:
         pytest.skip("a clean root needs the user root")
     with tempfile.TemporaryDirectory(prefix="csidh-roots-") as folder:
-        yield Buildah(Path(folder))
+        yield Buildah(Path(folder), getattr(request, "param", "bookworm"))
 
 
 @pytest.fixture(scope="session")

@@ -26,11 +26,11 @@ def output(*command: object) -> str:
     return done.stdout.strip()
 
 
-def bootstrap(target: Path, *options: str) -> Path:
+def bootstrap(target: Path, *options: str, release: str = "bookworm") -> Path:
     """It is kept for later runs."""
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
-        output("mmdebstrap", "--quiet", *options, "bookworm", partial := target.with_stem("partial"))
+        output("mmdebstrap", "--quiet", *options, release, partial := target.with_stem("partial"))
         partial.rename(target)
     return target
 
@@ -38,10 +38,12 @@ def bootstrap(target: Path, *options: str) -> Path:
 class Buildah:
     """With storage of its own, which holds the image BASE."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, release: str = "bookworm") -> None:
         self.command = ["buildah", "--storage-driver=vfs", f"--root={folder}/root", f"--runroot={folder}/run"]
         extra = ["--include=ccache"] if CCACHE else []
-        tar = bootstrap(WORK / ("base-ccache.tar" if CCACHE else "base.tar"), "--variant=minbase", *extra)
+        tar = bootstrap(
+            WORK / f"{release}{'-ccache' if CCACHE else ''}.tar", "--variant=minbase", *extra, release=release
+        )
         with self.container("scratch") as container:
             self("add", "--quiet", container, tar, "/")
             settings = ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", *(CCACHE_SETTINGS if CCACHE else [])]

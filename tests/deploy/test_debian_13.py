@@ -1,0 +1,29 @@
+"""The README's two commands work on a bare Debian 13, with warnings as errors."""
+
+import re
+from pathlib import Path
+
+import pytest
+from roots import APT_INSTALL, LENT
+
+# pip and Go must trust what this machine's owner has added, such as a mirror's authority.
+AUTHORITIES = Path("/usr/local/share/ca-certificates")
+
+
+@pytest.mark.parametrize("buildah", ["trixie"], indirect=True)
+def test_the_quickstart_and_the_usual_tests(buildah, repository):
+    script = f"""{APT_INSTALL} git ca-certificates
+        git clone --quiet file:///csidhd.git /src/csidhd
+        cd /src/csidhd
+        export CSIDH_WERROR=ON
+        scripts/quickstart
+        scripts/test"""
+    with buildah.container() as container:
+        buildah("copy", container, repository, "/csidhd.git")
+        if AUTHORITIES.exists():
+            buildah("copy", container, AUTHORITIES, AUTHORITIES)
+        options = ["--cap-add=all", "--ulimit=nofile=1024:16384"]
+        said = buildah.shell(container, script, *options, *LENT)
+    print(said)
+    assert "Hello through HAProxy and csidhd." in said
+    assert re.search(r"\d+ passed", said.splitlines()[-1])
