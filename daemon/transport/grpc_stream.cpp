@@ -161,7 +161,7 @@ void GrpcStream::finish(const Error& status) {
   state_ = State::ending;
   status_ = status;
   reader_ = grpc::MessageReader();
-  request_.reset();
+  std::exchange(request_, std::nullopt);  // After reset(), GCC 14 wrongly warns that recount() reads it.
   recount();
   input_due_.reset();
   if (!output_due_) output_due_ = context_.now + context_.client_timeout;
