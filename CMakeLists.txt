@@ -12,13 +12,14 @@ option(CSIDH_SANITIZE_FIELDS "Sanitize the field code too, which makes it many t
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
+include(cmake/arithmetic.cmake)
 
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 # Only what a program, the provider or libcsidh uses gets built.
-set(parts lib/base lib/net lib/fp lib/fp_ifma lib/fp_avx daemon/groupaction)
+set(parts lib/base lib/net lib/fp lib/fp_ifma daemon/groupaction)
 if(NOT CSIDH_ENGINE_ONLY)
   list(APPEND parts proto)
 endif()

@@ -3,13 +3,14 @@
 #include <optional>
 
 #include "daemon/groupaction/backend.h"
+#include "daemon/groupaction/timing_mode.h"
 #include "daemon/groupaction/walk.h"
 
 namespace csidh::groupaction {
 namespace {
 
 /// A step ends by wiping the stack, so quicker products get longer steps.
-std::size_t products_per_step(const Field& field) { return 256'000 / field.key_bytes; }
+std::size_t products_per_step(const Field& field) { return 2'048'000 / field.bits; }
 
 /// Far more rounds than a working generator ever needs. One that is stuck could fail the same step for ever.
 constexpr std::size_t kMaxRounds = 4096;
@@ -23,12 +24,13 @@ unsigned threshold_of(Method method, const Suite& suite, std::size_t lanes) {
 /// All lanes walk together while that pays. Those that are not done then go on in narrower batches, or singly.
 class HybridAction final : public Action {
  public:
-  HybridAction(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path, Method method)
+  HybridAction(const Backend& backend, std::span<const Task> tasks, Path path, Method method)
       : backend_(backend),
-        plan_(plan),
+        suite_(tasks[0].key->suite()),
+        plan_(Plan::of(suite_)),
         method_(method),
-        all_(walk_on(backend.on(path, *plan.suite.field, tasks.size()))),
-        unbatched_up_to_(path == Path::batched && method == Method::extra_infinity ? plan.suite.largest_unbatched_prime
+        all_(walk_on(backend.on(path, *suite_.field, tasks.size()))),
+        unbatched_up_to_(path == Path::batched && method == Method::extra_infinity ? suite_.largest_unbatched_prime
                                                                                    : 0) {
     std::vector<ByteView> curves;
     for (const Task& task : tasks) {
@@ -39,8 +41,9 @@ class HybridAction final : public Action {
   }
 
   Status step(Random& random) override {
-    const StackWiper wiper;
-    const std::size_t limit = products() + products_per_step(*plan_.suite.field);
+    const DataIndependentTiming timing;
+    const StackWiper wiper{wiped_stack_bytes(*suite_.field)};
+    const std::size_t limit = products() + products_per_step(*suite_.field);
     while (!done() && products() < limit) {
       if (auto advanced = advance(random); !advanced) return advanced;
     }
@@ -52,7 +55,8 @@ class HybridAction final : public Action {
 
  private:
   struct StackWiper {
-    ~StackWiper() { wipe_stack(kWipedStackBytes); }
+    std::size_t bytes;
+    ~StackWiper() { wipe_stack(bytes); }
   };
 
   /// Some of the lanes, taken out of `all_` to go on by themselves.
@@ -64,7 +68,7 @@ class HybridAction final : public Action {
   };
 
   [[nodiscard]] Walk walk_on(const fp::Arithmetic& arithmetic) const {
-    return {arithmetic, plan_, threshold_of(method_, plan_.suite, arithmetic.lanes)};
+    return {arithmetic, *plan_, threshold_of(method_, suite_, arithmetic.lanes)};
   }
 
   [[nodiscard]] std::size_t products() const {
@@ -80,7 +84,7 @@ class HybridAction final : public Action {
     }
     const std::size_t busy = walk.lanes_needing_more_than(above_prime);
     const bool suits =
-        busy == walk.jobs() || (busy > 0 && backend_.best_for(*plan_.suite.field, busy).lanes == walk.width());
+        busy == walk.jobs() || (busy > 0 && backend_.best_for(*suite_.field, busy).lanes == walk.width());
     if (!suits) {
       regroup();
       return Ok{};
@@ -107,7 +111,7 @@ class HybridAction final : public Action {
       return;
     }
     // The extra-infinity method leaves all that remains to the single path.
-    const fp::Arithmetic& arithmetic = backend_.best_for(*plan_.suite.field, unbatched_up_to_ > 0 ? 1 : busy.size());
+    const fp::Arithmetic& arithmetic = backend_.best_for(*suite_.field, unbatched_up_to_ > 0 ? 1 : busy.size());
     busy.resize(std::min(busy.size(), arithmetic.lanes));
     Stragglers& next = stragglers_.emplace(*this, arithmetic);
     next.lanes = std::move(busy);
@@ -117,7 +121,8 @@ class HybridAction final : public Action {
   }
 
   const Backend& backend_;
-  const Plan& plan_;
+  const Suite& suite_;
+  std::shared_ptr<const Plan> plan_;
   Method method_;
   std::vector<Progress> progress_;
   Walk all_;
@@ -130,13 +135,13 @@ class HybridAction final : public Action {
 
 }  // namespace
 
-std::unique_ptr<Action> start_action(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path,
-                                     Method method) {
+std::unique_ptr<Action> start_action(const Backend& backend, std::span<const Task> tasks, Path path, Method method) {
   INVARIANT(!tasks.empty() && tasks.size() <= (path == Path::batched ? kLanes : 1));
   INVARIANT(path == Path::single || backend.batches());
-  for (const Task& task : tasks)
-    INVARIANT(&task.key->suite() == &plan.suite && &task.curve->field() == plan.suite.field);
-  return std::make_unique<HybridAction>(backend, plan, tasks, path, method);
+  const Suite& suite = tasks[0].key->suite();
+  for (const Task& task : tasks) INVARIANT(&task.key->suite() == &suite && &task.curve->field() == suite.field);
+  const DataIndependentTiming timing;
+  return std::make_unique<HybridAction>(backend, tasks, path, method);
 }
 
 }  // namespace csidh::groupaction

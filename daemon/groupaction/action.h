@@ -2,15 +2,13 @@
 #pragma once
 
 #include "daemon/groupaction/engine.h"
-#include "daemon/groupaction/plan.h"
 
 namespace csidh::groupaction {
 
-/// Everything below a step, the backends' long products included, fits in this much stack.
-inline constexpr std::size_t kWipedStackBytes = 80 * 1024;
+/// Everything below a step fits in this much stack. The most goes to a batch's long products, which grow with p.
+constexpr std::size_t wiped_stack_bytes(const Field& field) { return 16 * 1024 + 2048 * field.modulus.size(); }
 
-/// `backend` and `plan` must outlive the action.
-std::unique_ptr<Action> start_action(const Backend& backend, const Plan& plan, std::span<const Task> tasks, Path path,
-                                     Method method);
+/// `backend` must outlive the action.
+std::unique_ptr<Action> start_action(const Backend& backend, std::span<const Task> tasks, Path path, Method method);
 
 }  // namespace csidh::groupaction

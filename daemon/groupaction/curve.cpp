@@ -36,7 +36,8 @@ void multiply_each(Workspace& work, const auto& products_of) {
 
 using TwoProducts = std::pair<Product, Product>;
 
-// With s = (X + Z)², t = (X − Z)² and e = s − t: X' = 4C·t·s and Z' = e·(4C·t + a·e).
+// Montgomery's doubling. With s = (X + Z)², t = (X − Z)² and e = s − t: X' = 4C·t·s and Z' = e·(4C·t + a·e).
+// The heaviest factors are X − Z, e and 4C, of weight 3.
 template <std::size_t kCount>
 void double_points(Workspace& work, const std::array<Point, kCount>& out, const std::array<Split, kCount>& points,
                    const Curve& curve) {
@@ -53,7 +54,8 @@ void double_points(Workspace& work, const std::array<Point, kCount>& out, const 
       work, [&](std::size_t i) -> TwoProducts { return {{out[i].x, t[i], s[i]}, {out[i].z, out[i].z, e[i]}}; });
 }
 
-// With u = (Xp − Zp)(Xq + Zq) and v = (Xp + Zp)(Xq − Zq): X' = Zd·(u + v)² and Z' = Xd·(u − v)².
+// Montgomery's differential addition. With u = (Xp − Zp)(Xq + Zq) and v = (Xp + Zp)(Xq − Zq): X' = Zd·(u + v)² and
+// Z' = Xd·(u − v)². No factor is above weight 3.
 template <std::size_t kCount>
 void add_points(Workspace& work, const std::array<Point, kCount>& out, const std::array<Split, kCount>& p,
                 const std::array<Split, kCount>& q, const std::array<Point, kCount>& difference) {
@@ -113,7 +115,7 @@ void follow_chain(Workspace& work, const std::array<Point, kCount>& points, Prim
 }  // namespace
 
 void decode(Workspace& work, const Curve& curve, std::span<const std::span<const std::uint8_t>> encoded) {
-  const std::vector<std::uint8_t> base(work.field.key_bytes);
+  const std::vector<std::uint8_t> base(work.field.modulus.size_bytes());
   for (std::size_t lane = 0; lane < work.fp.lanes; ++lane) {
     work.load(curve.a, lane, lane < encoded.size() ? encoded[lane].data() : base.data());
   }
@@ -152,12 +154,16 @@ void add_points(Workspace& work, Point out, Split p, Split q, Point difference) 
   add_points<1>(work, {out}, {p}, {q}, {difference});
 }
 
-void multiply_by_four(Workspace& work, Point point, const Curve& curve) {
+void double_repeatedly(Workspace& work, std::span<const Point> points, std::size_t times, const Curve& curve) {
   const Workspace::Scope scope(work);
-  const Split halves(work);
-  for (int doubling = 0; doubling < 2; ++doubling) {
-    split(work, halves, point);
-    double_point(work, point, halves, curve);
+  const auto halves = take_all<Split, 2>(work);
+  for (; times > 0; --times) {
+    for (std::size_t i = 0; i < points.size(); ++i) split(work, halves[i], points[i]);
+    if (points.size() == 1) {
+      double_point(work, points[0], halves[0], curve);
+    } else {
+      double_points<2>(work, {points[0], points[1]}, halves, curve);
+    }
   }
 }
 
@@ -172,8 +178,10 @@ void remove_prime(Workspace& work, std::span<const Point> points, const SmallPri
   remove_prime(work, points, {&everywhere, 1}, curve);
 }
 
-// With u = random/scale, one of x = A/(C·(u² − 1)) and x' = −u²·x is on the curve and the other on the twist.
-// At A = 0 any x and −x will do. Either way x + x' = −A/C, so the curve's cubic at x is x·(1 − x·x').
+// Elligator 2, by Bernstein, Hamburg, Krasnova and Lange. With u = random/scale, take x = A/(C·(u² − 1)) and x' =
+// −u²·x, or at A = 0 any x and −x. Either way x + x' = −A/C, so the curve's cubic is x·(1 − x·x') at x and x'·(1 −
+// x·x') at x'. Their ratio −u² is no square, so one is on the curve and the other on the twist. The heaviest factor is
+// −Z, of weight 5.
 void random_points(Workspace& work, Point on_curve, Point on_twist, Element random, const Curve& curve) {
   const Workspace::Scope scope(work);
   const Element top = work.take(), bottom = work.take(), t = work.take(), cubic = work.take();

@@ -41,7 +41,8 @@ void double_point(Workspace& work, Point out, Split point, const Curve& curve);
 /// out = p + q. `out` must not be `difference`, which is p − q. Gives (0 : 0) if that is infinity or of order 2.
 void add_points(Workspace& work, Point out, Split p, Split q, Point difference);
 
-void multiply_by_four(Workspace& work, Point point, const Curve& curve);
+/// Multiplies one or two points by 2^times.
+void double_repeatedly(Workspace& work, std::span<const Point> points, std::size_t times, const Curve& curve);
 
 /// Takes the chosen prime out of the order of one or two points, and nothing else. It multiplies by the prime, or, for
 /// a point of so small an order that the chain fails, leaves the point alone: the prime cannot divide that order.

@@ -11,8 +11,8 @@
 namespace csidh {
 
 bool refuses_public_key(const Error& error) {
-  constexpr Reason kVerdicts[] = {Reason::wrong_length, Reason::not_reduced, Reason::singular, Reason::base_curve,
-                                  Reason::not_supersingular};
+  constexpr Reason kVerdicts[] = {Reason::wrong_length, Reason::not_reduced,       Reason::singular,
+                                  Reason::base_curve,   Reason::not_supersingular, Reason::on_surface};
   return error.code == Code::invalid_argument && std::ranges::count(kVerdicts, error.reason) > 0;
 }
 
@@ -23,18 +23,21 @@ Status Action::finish(Random& random) {
   return Ok{};
 }
 
-Engine::Engine(const Backend& backend) { backends_.fill(&backend); }
+std::size_t engine_stack_bytes() {
+  // As much again is for the frames above a step, and for a sanitizer's larger ones.
+  return 2 * groupaction::wiped_stack_bytes(std::ranges::max(fields(), {}, &Field::bits)) + 32 * 1024;
+}
 
 Result<Engine> Engine::create(std::string_view backend) {
   if (backend == "auto") {
     // Never destroyed: a host may exit while one of its threads computes.
     static const auto& kFastest = *new auto([] {
-      std::array<Backend, kFieldCount> fastest;
-      for (const Field& field : fields()) fastest[field.index] = fastest_of(backends(), field, time_chains);
+      std::vector<Backend> fastest;
+      for (const Field& field : fields()) fastest.push_back(fastest_of(backends(), field, time_chains));
       return fastest;
     }());
     Engine engine(kFastest.front());
-    for (const Field& field : fields()) engine.backends_[field.index] = &kFastest[field.index];
+    engine.for_each_field_ = true;
     return engine;
   }
   std::string usable = "auto";
@@ -58,19 +61,21 @@ std::vector<std::string_view> Engine::backend_names() {
   return names;
 }
 
-std::string_view Engine::backend() const { return backends_.front()->name; }
+std::string_view Engine::backend() const { return backends_->name; }
+
+const Backend& Engine::backend_for(const Field& field) const { return backends_[for_each_field_ ? field.index : 0]; }
 
 std::string_view Engine::arithmetic(const Field& field, Path path) const {
   const Backend& own = backend_for(field);
-  if (path == Path::batched) return own.name;
-  // Backends without a single path of their own borrow that of a slower one.
+  if (path == Path::batched || field.index >= fields().size()) return own.name;
+  // Backends without a single path of their own borrow that of a slower one. They know only the served fields.
   for (const Backend& each : std::views::reverse(backends())) {
     if (each.supported && &each.on(path, field) == &own.on(path, field)) return each.name;
   }
   return own.name;
 }
 
-bool Engine::batches() const { return backends_.front()->batches(); }
+bool Engine::batches() const { return backends_->batches(); }
 
 std::vector<std::size_t> Engine::widths(const Field& field) const {
   std::vector<std::size_t> lanes{1};
@@ -86,25 +91,19 @@ std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<c
   std::vector<ByteView> curves;
   std::vector<std::size_t> places;
   for (const ByteView key : public_keys) {
-    if (auto checked = groupaction::check_encoding(field, key); !checked) {
-      answers.emplace_back(checked.error());
-      continue;
+    const Status checked = groupaction::check_encoding(field, key);
+    if (checked) {
+      curves.push_back(key);
+      places.push_back(answers.size());
     }
-    curves.push_back(key);
-    places.push_back(answers.size());
-    answers.emplace_back(
-        Error{Reason::not_supersingular, "the public key is not a supersingular curve, so no private key leads to it"});
+    answers.push_back(checked ? Result(ValidCurve(field, {key.begin(), key.end()})) : checked.error());
   }
   for (std::size_t first = 0; first < curves.size();) {
     const fp::Arithmetic& chosen = backend_for(field).best_for(field, curves.size() - first);
     const auto some = std::span(curves).subspan(first, std::min(chosen.lanes, curves.size() - first));
-    const auto valid = groupaction::supersingular_lanes(chosen, field, some, random);
-    for (std::size_t lane = 0; lane < some.size(); ++lane, ++first) {
-      if (!valid) {
-        answers[places[first]] = valid.error();
-      } else if ((*valid >> lane & 1) != 0) {
-        answers[places[first]] = ValidCurve(field, {some[lane].begin(), some[lane].end()});
-      }
+    for (const Status& verdict : groupaction::check_curves(chosen, field, some, random)) {
+      if (!verdict) answers[places[first]] = verdict.error();
+      ++first;
     }
   }
   return answers;
@@ -116,8 +115,7 @@ Result<ValidCurve> Engine::validate(const Field& field, ByteView public_key, Ran
 
 std::unique_ptr<Action> Engine::start(std::span<const Task> tasks, Path path, Method method) const {
   INVARIANT(!tasks.empty());
-  const Suite& suite = tasks[0].key->suite();
-  return groupaction::start_action(backend_for(*suite.field), groupaction::Plan::of(suite), tasks, path, method);
+  return groupaction::start_action(backend_for(tasks[0].curve->field()), tasks, path, method);
 }
 
 }  // namespace csidh

@@ -1,7 +1,6 @@
 // The group action and validation on one backend. Bytes in, bytes out; no I/O or threads.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <vector>
 
@@ -12,8 +11,8 @@ namespace csidh {
 /// The most jobs in a batch.
 inline constexpr std::size_t kLanes = 8;
 
-/// Stack that is enough for any call into the engine.
-inline constexpr std::size_t kEngineStackBytes = 192 * 1024;
+/// Stack that is enough for any call into the engine, in any of fields().
+std::size_t engine_stack_bytes();
 
 enum class Path {
   batched,  ///< Up to eight jobs in lock step. Some backends have quicker, narrower batches for fewer.
@@ -79,12 +78,12 @@ class Engine {
   static std::vector<std::string_view> backend_names();
 
   /// `backend` must outlive the engine and its actions.
-  explicit Engine(const Backend& backend);
+  explicit Engine(const Backend& backend) : backends_{&backend} {}
 
   /// The name of the first field's. Never "auto".
   [[nodiscard]] std::string_view backend() const;
 
-  [[nodiscard]] const Backend& backend_for(const Field& field) const { return *backends_[field.index]; }
+  [[nodiscard]] const Backend& backend_for(const Field& field) const;
 
   /// The name of the backend whose code runs this path.
   [[nodiscard]] std::string_view arithmetic(const Field& field, Path path) const;
@@ -99,8 +98,8 @@ class Engine {
   [[nodiscard]] Path path_for(const Field& field, std::size_t jobs) const;
 
   /// One answer for each key, of any number; it batches them where that pays. A key is refused with
-  /// Code::invalid_argument and WRONG_LENGTH, NOT_REDUCED, SINGULAR, BASE_CURVE or NOT_SUPERSINGULAR. Any other code is
-  /// no verdict on the key.
+  /// Code::invalid_argument and WRONG_LENGTH, NOT_REDUCED, SINGULAR, BASE_CURVE, NOT_SUPERSINGULAR or ON_SURFACE. Any
+  /// other code is no verdict on the key.
   [[nodiscard]] std::vector<Result<ValidCurve>> validate(const Field& field, std::span<const ByteView> public_keys,
                                                          Random& random) const;
   [[nodiscard]] Result<ValidCurve> validate(const Field& field, ByteView public_key, Random& random) const;
@@ -116,7 +115,8 @@ class Engine {
   static double cost_in_self_tests(const Suite& suite);
 
  private:
-  std::array<const Backend*, kFieldCount> backends_;
+  const Backend* backends_;  ///< One for all fields, or one for each.
+  bool for_each_field_ = false;
 };
 
 }  // namespace csidh

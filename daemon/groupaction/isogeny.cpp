@@ -1,7 +1,8 @@
-// The formulas work with y = (X − Z)/(X + Z). Over the kernel's points y_i, one of each ± pair:
-//   the codomain has  d'/a' = (d/a)^ℓ · ∏ y_i^8,
-//   and a point goes to  x' = x · ∏ ((y + y_i)/(y − y_i))².
-// √élu takes the y_i two at a time. For a baby step v and a giant step w, those of w ± v are the roots in y of
+// The formulas work with the Edwards coordinate y = (X − Z)/(X + Z). Over the kernel's points y_i, one of each ± pair:
+//   the codomain has  d'/a' = (d/a)^ℓ · ∏ y_i^8  (Moody and Shumow; for CSIDH, Meyer and Reith),
+//   and a point goes to  x' = x · ∏ ((y + y_i)/(y − y_i))²  (Costello and Hisil).
+// √élu (Bernstein, De Feo, Leroux and Smith) takes the y_i two at a time. For a baby step v and a giant step w, the
+// Edwards addition law makes those of w ± v the roots in y of
 //   F = a·(y² + v² + w² − 1) − d·(y²v² + y²w² + v²w² − y²v²w²) − 2(a − d)·y·v·w.
 // The product over the baby steps is a polynomial in w, to be evaluated at each giant step. Negating y only negates
 // its odd part, so one evaluation gives a point's numerator and denominator; and at y = 0 and y = ∞, which give the
@@ -14,6 +15,9 @@
 
 namespace csidh::groupaction {
 namespace {
+
+// The longest sums have a term for each coefficient, of weight 1, or two terms of weight 3·3.
+static_assert(kMaxBabySteps + 1 <= fp::kMaxTerms);
 
 /// Walks along the multiples start, start + stride, start + 2·stride, ….
 class Progression {

@@ -73,4 +73,10 @@ double chain_cost(std::span<const SmallPrime> primes) {
   return (std::ranges::max(primes, {}, &SmallPrime::links).links + 2) * kPointOperation;
 }
 
+double clearing_cost(const Field& field) {
+  double cost = static_cast<double>(field.power_of_two) * kPointOperation;
+  for (const SmallPrime& prime : field.small_primes()) cost += chain_cost({&prime, 1});
+  return cost;
+}
+
 }  // namespace csidh::groupaction

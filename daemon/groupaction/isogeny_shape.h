@@ -29,6 +29,9 @@ double isogeny_cost(IsogenyShape shape, std::span<const SmallPrime> primes, std:
 
 IsogenyShape cheapest_shape(std::span<const SmallPrime> primes, std::size_t points);
 
+/// In multiplications, to take all of p + 1 out of a point's order.
+double clearing_cost(const Field& field);
+
 /// In multiplications, to take a secret one of `primes` out of a point's order.
 double chain_cost(std::span<const SmallPrime> primes);
 

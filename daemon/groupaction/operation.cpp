@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/groupaction/timing_mode.h"
 #include "lib/base/declassify.h"
 
 namespace csidh {
@@ -98,6 +99,7 @@ Status compute(const Engine& engine, std::span<Operation> operations, Random& ra
 
 Result<SecretBytes> kem_secret(ByteView shared_curve, ByteView ciphertext, ByteView recipient_public_key,
                                OSSL_LIB_CTX* library) {
+  const groupaction::DataIndependentTiming timing;
   SecretBytes input, secret(kKemSecretBytes);
   for (const ByteView part : {bytes_of("csidhd kem v1"), shared_curve, ciphertext, recipient_public_key}) {
     input.insert(input.end(), part.begin(), part.end());

@@ -5,7 +5,7 @@
 namespace csidh::groupaction {
 namespace {
 
-/// A kernel is found with probability (ℓ − 1)/ℓ. This share of those makes it (m − 1)/m, whatever ℓ is.
+/// CTIDH's coin. A kernel is found with probability (ℓ − 1)/ℓ. This share of those makes it (m − 1)/m, whatever ℓ is.
 std::uint64_t coin_threshold(std::uint64_t prime, std::uint64_t smallest) {
   return static_cast<std::uint64_t>((fp::DoubleWord{prime * (smallest - 1)} << 63) / (smallest * (prime - 1)));
 }
@@ -28,15 +28,18 @@ Plan::Plan(const Suite& of_suite) : suite(of_suite) {
   std::size_t first_prime = 0;
   for (const auto [size, bound] : suite.groups) {
     groups.push_back(
-        plan_group(groups.size(), first_prime, small_primes(*suite.field).subspan(first_prime, size), bound));
+        plan_group(groups.size(), first_prime, suite.field->small_primes().subspan(first_prime, size), bound));
     first_prime += size;
   }
 }
 
-const Plan& Plan::of(const Suite& suite) {
+std::shared_ptr<const Plan> Plan::of(const Suite& suite) {
   // Never destroyed: a host may exit while one of its threads computes.
-  static const auto& kPlans = *new std::vector<Plan>(suites().begin(), suites().end());
-  return kPlans[suite.index()];
+  static const auto& kPlans = *new auto(std::make_shared<std::vector<Plan>>(suites().begin(), suites().end()));
+  for (const Plan& plan : *kPlans) {
+    if (&plan.suite == &suite) return {kPlans, &plan};
+  }
+  return std::make_shared<Plan>(suite);
 }
 
 }  // namespace csidh::groupaction

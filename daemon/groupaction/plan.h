@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "daemon/groupaction/isogeny_shape.h"
@@ -27,8 +28,8 @@ struct GroupPlan {
 struct Plan {
   explicit Plan(const Suite& of_suite);
 
-  /// For one of suites(). Worked out at its first use.
-  static const Plan& of(const Suite& suite);
+  /// Those of suites() are worked out once, at the first call.
+  static std::shared_ptr<const Plan> of(const Suite& suite);
 
   const Suite& suite;
   std::vector<GroupPlan> groups;

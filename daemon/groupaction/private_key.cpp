@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 
+#include "daemon/groupaction/timing_mode.h"
 #include "lib/base/mask.h"
 #include "lib/fp/number.h"
 
@@ -86,6 +87,7 @@ Mask is_all_zero(const auto& bytes) {
 }  // namespace
 
 Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
+  const groupaction::DataIndependentTiming timing;
   const std::size_t primes = suite.field->primes.size();
   const auto about = [&](const std::string& text) { return "a private key of " + std::string(suite.name) + text; };
   Exponents exponents(primes);
@@ -111,6 +113,7 @@ Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
 }
 
 Result<PrivateKey> PrivateKey::generate(const Suite& suite, Random& random) {
+  const groupaction::DataIndependentTiming timing;
   SecretBytes bits(suite.groups.size() * kRandomBytesPerGroup);
   if (auto filled = random.fill(bits); !filled) return filled.error();
 

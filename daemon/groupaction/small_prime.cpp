@@ -1,7 +1,6 @@
 #include "daemon/groupaction/small_prime.h"
 
 #include <algorithm>
-#include <vector>
 
 namespace csidh::groupaction {
 namespace {
@@ -25,16 +24,10 @@ SmallPrime with_shortest_chain(unsigned prime) {
 
 }  // namespace
 
-std::span<const SmallPrime> small_primes(const Field& field) {
-  // Never destroyed: a host may exit while one of its threads computes.
-  static const auto& kTables = *new auto([] {
-    std::vector<std::vector<SmallPrime>> tables(fields().size());
-    for (const Field& each : fields()) {
-      for (const unsigned prime : each.primes) tables[each.index].push_back(with_shortest_chain(prime));
-    }
-    return tables;
-  }());
-  return kTables[field.index];
+std::vector<SmallPrime> with_shortest_chains(std::span<const std::uint16_t> primes) {
+  std::vector<SmallPrime> chains(primes.size());
+  std::ranges::transform(primes, chains.begin(), with_shortest_chain);
+  return chains;
 }
 
 }  // namespace csidh::groupaction

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "daemon/groupaction/suite.h"
 #include "lib/base/mask.h"
@@ -17,8 +18,7 @@ struct SmallPrime {
   std::uint32_t keeps_smaller;  ///< The first link in the lowest bit.
 };
 
-/// Each with a shortest chain.
-std::span<const SmallPrime> small_primes(const Field& field);
+std::vector<SmallPrime> with_shortest_chains(std::span<const std::uint16_t> primes);
 
 struct Candidate {
   const SmallPrime* prime;

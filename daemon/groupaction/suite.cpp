@@ -3,22 +3,18 @@
 #include <algorithm>
 #include <string>
 
+#include "daemon/groupaction/from_tables.h"
+#include "daemon/groupaction/primes.h"
 #include "lib/base/bytes.h"
 #include "lib/base/joined.h"
-#include "lib/fp/primes.h"
 
 namespace csidh {
 namespace {
 
-template <class... Each>
-constexpr auto describe(fp::PrimeList<Each...> /*primes*/) {
-  std::size_t index = 0;
-  return std::array{
-      Field{Each::kName, index++, 8 * Each::kWords, Each::kSmallPrimes, Each::kValue, Each::kEncodedOne}...};
-}
+constexpr auto kFields = groupaction::fields_of(ServedPrimes{});
 
-constexpr std::array<Field, kFieldCount> kFields = describe(fp::Primes{});
-constexpr const Field *kP512 = kFields.data(), *kP1024 = &kFields[1], *kP2048 = &kFields[2];
+template <class Table>
+constexpr const Field* kField = &*std::ranges::find(kFields, Table::kName, &Field::name);
 
 /// A group for each prime.
 template <std::size_t kCount>
@@ -36,7 +32,7 @@ constexpr auto kDummyFree =
             13, 13, 13, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 11, 8,  8,  8,  8,
             8,  8,  8,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  7,  5});
 constexpr auto kReference = [] {
-  std::array<Group, kP512->primes.size()> groups{};
+  std::array<Group, kField<P512>->primes.size()> groups{};
   groups.fill({1, 5});
   return groups;
 }();
@@ -52,18 +48,18 @@ constexpr Group kCtidh2048[] = {{9, 1},  {10, 3}, {8, 3},  {8, 3},  {7, 3},  {10
                                 {10, 3}, {9, 3},  {12, 3}, {13, 3}, {10, 2}, {10, 0}, {10, 2}, {1, 0}};
 
 constexpr Suite kSuites[] = {
-    {.name = "csidh-512", .field = kP512, .groups = kOayt},
+    {.name = "csidh-512", .field = kField<P512>, .groups = kOayt},
     {.name = "csidh-512-df",
-     .field = kP512,
+     .field = kField<P512>,
      .groups = kDummyFree,
      .dummy_free = true,
      .combined_threshold = 5,
      .largest_unbatched_prime = 29},
-    {.name = "csidh-512-ref", .field = kP512, .groups = kReference, .nibbles = true},
-    {.name = "ctidh-511", .field = kP512, .groups = kCtidh511},
-    {.name = "ctidh-512", .field = kP512, .groups = kCtidh512},
-    {.name = "ctidh-1024", .field = kP1024, .groups = kCtidh1024},
-    {.name = "ctidh-2048", .field = kP2048, .groups = kCtidh2048},
+    {.name = "csidh-512-ref", .field = kField<P512>, .groups = kReference, .nibbles = true},
+    {.name = "ctidh-511", .field = kField<P512>, .groups = kCtidh511},
+    {.name = "ctidh-512", .field = kField<P512>, .groups = kCtidh512},
+    {.name = "ctidh-1024", .field = kField<P1024>, .groups = kCtidh1024},
+    {.name = "ctidh-2048", .field = kField<P2048>, .groups = kCtidh2048},
 };
 
 static_assert(std::ranges::all_of(kSuites, [](const Suite& suite) {

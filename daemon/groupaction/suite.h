@@ -1,7 +1,6 @@
 // Fields and suites: the public parameters.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -11,16 +10,23 @@
 
 namespace csidh {
 
-/// A prime p = 4·∏ℓ − 1. Public keys depend on the field alone.
+namespace groupaction {
+struct SmallPrime;
+}
+
+/// A prime p = 2^f·∏ℓ − 1. Public keys depend on the field alone.
 struct Field {
   std::string_view name;
   std::size_t index;                           ///< Its place in fields().
+  std::size_t bits;                            ///< Of p. The cost of its arithmetic follows from this.
   std::size_t key_bytes;                       ///< The length of a public key or a shared curve.
+  std::size_t power_of_two;                    ///< f.
   std::span<const std::uint16_t> primes;       ///< The ℓ, ascending.
-  std::span<const std::uint64_t> modulus;      ///< p, in little-endian words.
+  std::span<const std::uint64_t> modulus;      ///< p, in little-endian words. Every element has as many.
   std::span<const std::uint64_t> encoded_one;  ///< 2^(8·key_bytes) mod p: a curve is written as A times this.
-
-  [[nodiscard]] std::size_t bits() const { return 64 * modulus.size() - std::countl_zero(modulus.back()); }
+  std::string_view self_test_answer;           ///< Its first bytes, in hex.
+  /// The ℓ with their addition chains, which the first call finds.
+  std::span<const groupaction::SmallPrime> (*small_primes)();
 };
 
 /// Consecutive primes whose exponents share a bound on the sum of |e|.
@@ -29,7 +35,6 @@ struct Group {
   std::uint8_t bound;
 };
 
-inline constexpr std::size_t kFieldCount = 3;
 inline constexpr std::size_t kMaxGroupSize = 15;
 inline constexpr std::size_t kMaxGroupBound = 18;
 

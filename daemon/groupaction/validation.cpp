@@ -43,10 +43,13 @@ Status check_encoding(const Field& field, ByteView public_key) {
   return Ok{};
 }
 
-Result<LaneSet> supersingular_lanes(const fp::Arithmetic& arithmetic, const Field& field,
-                                    std::span<const ByteView> curves, Random& random) {
-  Bytes bytes(arithmetic.lanes * field.key_bytes);
-  if (auto filled = random.fill(bytes); !filled) return filled.error();
+// Sutherland's test: p + 1 kills a random point. An ordinary curve has p + 1 − t points with 0 < |t| ≤ 2√p. Its group
+// is a product of two cyclic ones, the smaller of an order that divides p − 1. So p + 1 kills at most 2·|t| ≤ 4√p
+// points.
+std::vector<Status> check_curves(const fp::Arithmetic& arithmetic, const Field& field, std::span<const ByteView> curves,
+                                 Random& random) {
+  Bytes bytes(arithmetic.lanes * field.modulus.size_bytes());
+  if (const Status filled = random.fill(bytes); !filled) return {curves.size(), filled};
   Workspace work(arithmetic, field);
   const Curve curve(work);
   decode(work, curve, curves);
@@ -55,15 +58,32 @@ Result<LaneSet> supersingular_lanes(const fp::Arithmetic& arithmetic, const Fiel
   work.fp.copy(point.z, work.scale());
   // x = 0 has order 2, and would pass on any curve. Public: a working generator never gives it.
   if ((declassify(work.fp.is_zero(point.x)) & ((1U << curves.size()) - 1)) != 0) {
-    return Error{Reason::randomness_failed, "the random generator gave only zeros"};
+    return {curves.size(), Error{Reason::randomness_failed, "the random generator gave only zeros"}};
   }
 
   // Each call leaves a true multiple of the point, by the prime or by 1. So only an order that divides p + 1 ends in
   // infinity, and on a supersingular curve every order does.
-  multiply_by_four(work, point, curve);
-  for (const SmallPrime& prime : small_primes(field)) remove_prime(work, {&point, 1}, prime, curve);
-  // Public: this is the verdict on a public key.
-  return declassify(work.fp.is_zero(point.z) & ~work.fp.is_zero(point.x));
+  double_repeatedly(work, {&point, 1}, field.power_of_two, curve);
+  for (const SmallPrime& prime : field.small_primes()) remove_prime(work, {&point, 1}, prime, curve);
+  // Public: these are the verdicts on public keys.
+  const LaneSet supersingular = declassify(work.fp.is_zero(point.z) & ~work.fp.is_zero(point.x));
+  // If a·d = A² − 4 is a square, x² + Ax + 1 has roots, so all points of order 2 are rational: the curve is on the
+  // surface, where the action is another one. It or its twist then has a multiple of 8 points, which needs f > 2.
+  LaneSet on_surface = 0;
+  if (field.power_of_two > 2) {
+    work.multiply({{point.x, curve.a, curve.d}});
+    on_surface = declassify(work.is_square(point.x));
+  }
+  std::vector<Status> verdicts(curves.size(), Ok{});
+  for (std::size_t lane = 0; lane < curves.size(); ++lane) {
+    if ((supersingular >> lane & 1) == 0) {
+      verdicts[lane] =
+          refusal(Reason::not_supersingular, "is not a supersingular curve, so no private key leads to it");
+    } else if ((on_surface >> lane & 1) != 0) {
+      verdicts[lane] = refusal(Reason::on_surface, "has a square A^2 - 4, so no private key leads to it");
+    }
+  }
+  return verdicts;
 }
 
 }  // namespace csidh::groupaction

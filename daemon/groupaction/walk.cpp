@@ -41,7 +41,8 @@ Status Walk::begin_round(unsigned above_prime, Random& random) {
   const auto groups = choose_round(plan_, steps_left, rounds_++);
   strategy_ = Strategy(groups);
 
-  const std::size_t point_bytes = work_.fp.lanes * work_.field.key_bytes, coin_bytes = lanes_.size() * kCoinBytes;
+  const std::size_t point_bytes = work_.fp.lanes * work_.field.modulus.size_bytes(),
+                    coin_bytes = lanes_.size() * kCoinBytes;
   SecretBytes bytes(point_bytes + groups.size() * coin_bytes);
   if (auto filled = random.fill(bytes); !filled) return filled;
   steps_.clear();
@@ -57,13 +58,17 @@ Status Walk::begin_round(unsigned above_prime, Random& random) {
   random_points(work_, points_[0], points_[1], seed, curve_);
   pending_.push_back({0, steps_.size()});
   keep_leaf_point(0);
-  for (const Point& point : points_at(0)) multiply_by_four(work_, point, curve_);
+  twos_to_clear_ = work_.field.power_of_two;
   groups_to_clear_ = plan_.groups.size();
   return Ok{};
 }
 
 void Walk::advance() {
-  if (groups_to_clear_ > 0) {
+  if (twos_to_clear_ > 0) {
+    const std::size_t twos = std::min<std::size_t>(twos_to_clear_, 32);
+    double_repeatedly(work_, points_at(0), twos, curve_);
+    twos_to_clear_ -= twos;
+  } else if (groups_to_clear_ > 0) {
     clear_from_cofactor(plan_.groups[--groups_to_clear_]);
   } else if (pending_.back().end - pending_.back().begin > 1) {
     cut_node();

@@ -25,7 +25,8 @@ class Walk {
   Status begin_round(unsigned above_prime, Random& random);
   [[nodiscard]] bool in_round() const { return !pending_.empty(); }
 
-  /// Needs in_round(). Clears one group from the cofactor, cuts one node of the strategy, or takes one step.
+  /// Needs in_round(). Clears some twos or one group from the cofactor, cuts one node of the strategy, or takes one
+  /// step.
   void advance();
 
   /// Each lane's curve, encoded.
@@ -59,7 +60,7 @@ class Walk {
   std::size_t rounds_ = 0;
   SecretVector<Step> steps_;
   Strategy strategy_;
-  std::size_t groups_to_clear_ = 0;
+  std::size_t twos_to_clear_ = 0, groups_to_clear_ = 0;
   std::vector<Node> pending_;  ///< The last is next.
 };
 

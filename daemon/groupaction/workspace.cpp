@@ -1,5 +1,6 @@
 #include "daemon/groupaction/workspace.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <memory>
@@ -28,23 +29,24 @@ void Workspace::next_chunk(std::size_t count) {
 
 void Workspace::load(Element out, std::size_t lane, const std::uint8_t* bytes) const {
   SecretVector<std::uint64_t> words(field.modulus.size());
-  std::memcpy(words.data(), bytes, field.key_bytes);
+  std::memcpy(words.data(), bytes, field.modulus.size_bytes());
   fp.load(out, lane, words.data());
 }
 
 SecretBytes Workspace::store(Element a, std::size_t lane) const {
   SecretVector<std::uint64_t> words(field.modulus.size());
   fp.store(words.data(), a, lane);
-  SecretBytes bytes(field.key_bytes);
-  std::memcpy(bytes.data(), words.data(), field.key_bytes);
+  SecretBytes bytes(field.modulus.size_bytes());
+  std::memcpy(bytes.data(), words.data(), bytes.size());
   return bytes;
 }
 
 void Workspace::load_random(Element out, std::span<std::uint8_t> random) const {
-  const std::uint64_t top_byte_mask = std::bit_floor(field.modulus.back() >> 56) - 1;
+  const std::size_t size = field.modulus.size_bytes(), top_bit = field.bits - 1;
   for (std::size_t lane = 0; lane < fp.lanes; ++lane) {
-    const auto bytes = random.subspan(lane * field.key_bytes, field.key_bytes);
-    bytes.back() &= top_byte_mask;
+    const auto bytes = random.subspan(lane * size, size);
+    bytes[top_bit / 8] &= (1 << top_bit % 8) - 1;
+    std::ranges::fill(bytes.subspan(top_bit / 8 + 1), 0);
     load(out, lane, bytes.data());
   }
 }
@@ -66,7 +68,7 @@ LaneMask Workspace::is_square(Element a) const {
   return squares;
 }
 
-// a^(p − 2), with a sliding window.
+// Fermat's a^(p − 2), with a sliding window.
 void Workspace::invert(Element out, Element a) {
   constexpr std::size_t kWindowBits = 5;
   const Scope scope(*this);

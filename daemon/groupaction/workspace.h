@@ -64,7 +64,7 @@ class Workspace {
   void load(Element out, std::size_t lane, const std::uint8_t* bytes) const;
   [[nodiscard]] SecretBytes store(Element a, std::size_t lane) const;
 
-  /// Takes `fp.lanes` times `field.key_bytes` random bytes. Uniform over at least half of the field.
+  /// Takes `fp.lanes` times an element's size in random bytes. Uniform over at least half of the field.
   void load_random(Element out, std::span<std::uint8_t> random) const;
 
   /// Independent products, as fp::Arithmetic defines them.

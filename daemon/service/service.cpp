@@ -23,7 +23,6 @@ using Clock = std::chrono::steady_clock;
 
 /// Stack for the service's own calls, OpenSSL and thread-local storage.
 constexpr std::size_t kOwnStackBytes = 128 * 1024;
-constexpr std::size_t kWorkerStackBytes = kEngineStackBytes + kOwnStackBytes;
 
 /// Stack that packing a reply may have left secrets in.
 constexpr std::size_t kReplyStackBytes = 16 * 1024;
@@ -52,7 +51,8 @@ class ThreadedService final : public Service {
     if (!reply_descriptor_) return net::system_error("cannot make an eventfd");
     while (workers_.size() < settings_.workers) {
       Worker& worker = workers_.emplace_back();
-      auto thread = Thread::start("csidhd-worker", kWorkerStackBytes, [this, &worker] { run(worker); });
+      auto thread =
+          Thread::start("csidhd-worker", engine_stack_bytes() + kOwnStackBytes, [this, &worker] { run(worker); });
       if (!thread) return thread.error();
       worker.thread = *std::move(thread);
     }

@@ -36,6 +36,7 @@ enum class Code {
   ROW(singular, "SINGULAR", invalid_argument, 3)                           \
   ROW(base_curve, "BASE_CURVE", invalid_argument, 4)                       \
   ROW(not_supersingular, "NOT_SUPERSINGULAR", invalid_argument, 5)         \
+  ROW(on_surface, "ON_SURFACE", invalid_argument, 20)                      \
   ROW(outside_key_space, "OUTSIDE_KEY_SPACE", invalid_argument, 6)         \
   ROW(zero_key, "ZERO_KEY", invalid_argument, 7)                           \
   ROW(unknown_suite, "UNKNOWN_SUITE", invalid_argument, 8)                 \

@@ -41,11 +41,21 @@ struct SumOfProducts {
 inline constexpr std::size_t kElementAlignment = 64;
 
 // Additions need not reduce, so each element has a *weight* that bounds its size. What `load` and the products give
-// has weight 1. A sum has the sum of the weights. A difference has the minuend's weight plus 2.
-inline constexpr unsigned kMaxWeight = 8;
-inline constexpr unsigned kMaxSubtrahendWeight = 2;
-inline constexpr unsigned kMaxProductWeight = 128;  ///< For the sum over all terms of weight(a)·weight(b).
-inline constexpr std::size_t kMaxTerms = 32;
+// has weight 1. A sum has the sum of the weights. A difference has the minuend's weight plus 2, since it adds a
+// multiple of p that is larger than any subtrahend. Each backend derives from these limits that it has room, and
+// tests/groupaction/contract_test.cpp checks that the engine keeps them.
+inline constexpr unsigned kMaxWeight = 8;            ///< The most that radix 2^48 leaves room for; see paired.h.
+inline constexpr unsigned kMaxSubtrahendWeight = 2;  ///< So a sum of two products can be subtracted.
+/// For the sum over all terms of weight(a)·weight(b). The most that p512's nine spare bits allow; see sliced.h.
+inline constexpr unsigned kMaxProductWeight = 128;
+inline constexpr std::size_t kMaxTerms =
+    32;  ///< A longer sum would save little, and paired.h has its terms on the stack.
+
+/// The bits that R must have beyond p's, so that R ≥ 4·kMaxProductWeight·p.
+inline constexpr std::size_t kHeadroomBits = 9;
+static_assert(1U << kHeadroomBits == 4 * kMaxProductWeight);
+
+constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
 /// Arithmetic modulo one prime, in constant time, on one to eight lanes.
 ///

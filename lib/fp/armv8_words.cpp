@@ -65,6 +65,10 @@ struct Armv8 {
 
 }  // namespace
 
-const Arithmetic& armv8_words(std::size_t prime) { return Primes::arithmetic<ScalarArithmetic, Armv8>(prime); }
+template <class Primes>
+const Arithmetic& armv8_words(std::size_t prime) {
+  return Primes::template arithmetic<ScalarArithmetic, Armv8>(prime);
+}
+template const Arithmetic& armv8_words<CSIDH_PRIMES>(std::size_t);
 
 }  // namespace csidh::fp

@@ -14,7 +14,9 @@ namespace csidh::fp {
 /// - `multiply_low(a, b)`, which is right in the bits of one limb;
 /// - `cancel(column, a, b, radix_bits)`, which gives (column + a·b)/radix, where that is whole;
 /// - `kKaratsuba`: whether the multiplier has room for sums of limbs.
-template <class Target, std::size_t kLimbs, std::size_t kBlock, unsigned kRadixBits>
+///
+/// The lowest `kZeros` limbs of p + 1 are zero.
+template <class Target, std::size_t kLimbs, std::size_t kBlock, unsigned kRadixBits, std::size_t kZeros>
 class Columns {
   using Vector = typename Target::Vector;
   static constexpr std::uint64_t kLimbMask = (std::uint64_t{1} << kRadixBits) - 1;
@@ -78,19 +80,25 @@ class Columns {
   }
 
   struct Modulus {
-    const Vector* p;
+    const Vector* p;                ///< Or p + 1, if that has limbs of zero.
     const Vector* radix_inverse;    ///< Modulo p.
     const Vector* negated_inverse;  ///< Of p, modulo the radix.
   };
 
-  /// out ≡ t/R, and below t/R + p·(1 + 2/radix). Destroys t.
+  /// Montgomery's reduction: out = (t + quotient·p)/R for a quotient below R. Folding adds under 2p·R/radix to t, so
+  /// out < t/R + p·(1 + 2/radix). Destroys t.
   [[gnu::always_inline]] static void reduce(Vector* out, Vector* t, const Modulus& modulus) {
     const auto [p, radix_inverse, negated_inverse] = modulus;
     if constexpr (kFolded > 0) fold(t, radix_inverse);
     for (std::size_t i = 0; i < kLimbs; i += kBlock) {
       Vector quotient[kBlock];
       run<reduce_block>(t + i, +quotient, p, negated_inverse);
-      for (std::size_t j = kBlock; j < kLimbs; j += kBlock) run<multiply_block<true>>(t + i + j, +quotient, p + j);
+      // The block in which p + 1's zeros end is a short one.
+      constexpr std::size_t kShort = kZeros / kBlock * kBlock;
+      if constexpr (kShort > 0) run<multiply_block<true, kZeros % kBlock>>(t + i + kShort, +quotient, p + kShort);
+      for (std::size_t j = kShort + kBlock; j < kLimbs; j += kBlock) {
+        run<multiply_block<true>>(t + i + j, +quotient, p + j);
+      }
     }
     carry<kLimbs>(out, t + kLimbs);
   }
@@ -132,8 +140,8 @@ class Columns {
     for (std::size_t i = 0; i < kCount; ++i) t[i] = Vector{};
   }
 
-  /// t = a·b, or t += a·b.
-  template <bool kAdd>
+  /// t = a·b, or t += a·b, where b's limbs below `kFirst` are zero.
+  template <bool kAdd, std::size_t kFirst = 0>
   [[gnu::always_inline]] static void multiply_block(Vector* t, const Vector* a, const Vector* b) {
     const Block factor(b);
     Vector window[2 * kBlock];
@@ -142,7 +150,7 @@ class Columns {
 #pragma GCC unroll 10
     for (std::size_t i = 0; i < kBlock; ++i) {
       window[kBlock + i] = kAdd ? t[kBlock + i] : Vector{};
-      add_row(window + i, a[i], factor);
+      add_row<kFirst>(window + i, a[i], factor);
       t[i] = window[i];
     }
 #pragma GCC unroll 10
@@ -170,8 +178,10 @@ class Columns {
   }
 
   /// A lone block has too little other work to hide the wait for each quotient digit. So its lowest limbs are instead
-  /// put back as multiples of 1/radix mod p. That leaves a longer number, which the last two digits make up for.
-  static constexpr std::size_t kFolded = kLimbs == kBlock && kRadixBits == Target::kOperandBits ? kLimbs - 2 : 0;
+  /// put back as multiples of 1/radix mod p. That leaves a longer number, which the last two digits make up for:
+  /// limb i adds less than p·radix^(i + 2), and i is at most kLimbs − 3.
+  static constexpr std::size_t kFolded =
+      kLimbs == kBlock && kZeros == 0 && kRadixBits == Target::kOperandBits ? kLimbs - 2 : 0;
 
   [[gnu::always_inline]] static void fold(Vector* t, const Vector* limbs) {
     const Block radix_inverse(limbs);
@@ -192,13 +202,20 @@ class Columns {
 #pragma GCC unroll 10
     for (std::size_t i = kFolded; i < kBlock; ++i) {
       window[kBlock + i] = t[kBlock + i];
-      Vector digit = Target::multiply_low(window[i], *negated_inverse);
-      if constexpr (kRadixBits < Target::kOperandBits) digit &= kLimbMask;
-      quotient[i] = digit;
-      // The next digit waits for this column alone, so its two products run side by side.
-      const Vector carry = Target::cancel(window[i], digit, p[0], kRadixBits);
-      add_row<1>(window + i, digit, p);
-      window[i + 1] += carry;
+      if constexpr (kZeros > 0) {
+        // −1/p ≡ 1, so the digit is the column's own. Adding digit·(p + 1) and dropping the digit adds digit·p.
+        quotient[i] = window[i] & kLimbMask;
+        window[i + 1] += window[i] >> kRadixBits;
+        add_row<kZeros>(window + i, quotient[i], p);
+      } else {
+        Vector digit = Target::multiply_low(window[i], *negated_inverse);
+        if constexpr (kRadixBits < Target::kOperandBits) digit &= kLimbMask;
+        quotient[i] = digit;
+        // The next digit waits for this column alone, so its two products run side by side.
+        const Vector carry = Target::cancel(window[i], digit, p[0], kRadixBits);
+        add_row<1>(window + i, digit, p);
+        window[i + 1] += carry;
+      }
     }
 #pragma GCC unroll 10
     for (std::size_t i = kBlock; i < 2 * kBlock; ++i) t[i] = window[i];
@@ -210,8 +227,8 @@ class Columns {
     for (std::size_t j = kFirst; j < kBlock; ++j) Target::multiply_add(window[j], window[j + 1], limb, b[j]);
   }
 
-  /// The middle product's columns may wrap around 2^64. That cancels, since the true columns fit. Inlined, its
-  /// temporaries would take the stack twice over.
+  /// Karatsuba's a₀b₁ + a₁b₀ = (a₀ + a₁)(b₀ + b₁) − a₀b₀ − a₁b₁. The middle product's columns may wrap around 2^64.
+  /// That cancels, since the true columns fit. Inlined, its temporaries would take the stack twice over.
   template <std::size_t kSize, bool kSquare>
   [[gnu::noinline]] static void karatsuba(Vector* t, const Vector* a, const Vector* b) {
     if constexpr (kSize == kBlock && kSquare) {

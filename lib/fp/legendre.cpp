@@ -8,6 +8,7 @@
 #include "lib/fp/legendre.h"
 
 #include "lib/base/invariant.h"
+#include "lib/base/secret.h"
 #include "lib/fp/number.h"
 
 namespace csidh::fp {
@@ -18,10 +19,9 @@ __extension__ using SignedDoubleWord = __int128;
 /// As many steps as the lowest word decides, with three bits to spare for the last.
 constexpr unsigned kSteps = 62;
 constexpr std::int64_t kLimbMask = (std::int64_t{1} << kSteps) - 1;
-constexpr std::size_t kMaxWords = 32;
 
-/// Limbs of kSteps bits. The last one in use has the sign.
-using Signed = std::array<std::int64_t, 64 * kMaxWords / kSteps + 1>;
+/// Limbs of kSteps bits. The last one has the sign.
+using Signed = SecretVector<std::int64_t>;
 
 /// 2^kSteps·(f, g) becomes (u·f + v·g, q·f + r·g).
 struct Matrix {
@@ -59,7 +59,7 @@ Matrix take_steps(std::uint64_t f, std::uint64_t g, Tally& tally) {
   return m;
 }
 
-void apply(const Matrix& m, Signed& f, Signed& g, std::size_t limbs) {
+void apply(const Matrix& m, std::int64_t* f, std::int64_t* g, std::size_t limbs) {
   const auto times = [](std::uint64_t entry, std::int64_t limb) {
     return SignedDoubleWord{static_cast<std::int64_t>(entry)} * limb;
   };
@@ -78,9 +78,9 @@ void apply(const Matrix& m, Signed& f, Signed& g, std::size_t limbs) {
 }  // namespace
 
 Mask is_square(std::span<const std::uint64_t> value, std::span<const std::uint64_t> prime) {
-  INVARIANT(prime.size() <= kMaxWords && value.size() == prime.size());
+  INVARIANT(value.size() == prime.size());
   const std::size_t bits = 64 * prime.size(), limbs = bits / kSteps + 1;
-  Signed f{}, g{};
+  Signed f(limbs), g(limbs);
   for (std::size_t i = 0; i < limbs; ++i) {
     f[i] = static_cast<std::int64_t>(bits_at(prime.data(), prime.size(), i * kSteps, kSteps));
     g[i] = static_cast<std::int64_t>(bits_at(value.data(), value.size(), i * kSteps, kSteps));
@@ -93,7 +93,7 @@ Mask is_square(std::span<const std::uint64_t> value, std::span<const std::uint64
   const std::size_t steps = (49 * bits + 57) / 17;
   Tally tally;
   for (std::size_t taken = 0; taken < steps; taken += kSteps) {
-    apply(take_steps(lowest_word(f), lowest_word(g), tally), f, g, limbs);
+    apply(take_steps(lowest_word(f), lowest_word(g), tally), f.data(), g.data(), limbs);
     tally.sign_changes += (tally.sign_changes ^ static_cast<std::uint64_t>(f[limbs - 1]) >> 63) & 1;
   }
   // Every second change, from the first on, was to negative.

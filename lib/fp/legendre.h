@@ -8,7 +8,7 @@
 
 namespace csidh::fp {
 
-/// Needs an odd prime of at most 32 words, and `value` below it in as many. The answer for zero means nothing.
+/// Needs an odd prime, and `value` below it in as many words. The answer for zero means nothing.
 /// It leaves what it knew of `value` on the stack.
 Mask is_square(std::span<const std::uint64_t> value, std::span<const std::uint64_t> prime);
 

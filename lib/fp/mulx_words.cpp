@@ -58,6 +58,10 @@ struct Mulx {
 
 }  // namespace
 
-const Arithmetic& mulx_words(std::size_t prime) { return Primes::arithmetic<ScalarArithmetic, Mulx>(prime); }
+template <class Primes>
+const Arithmetic& mulx_words(std::size_t prime) {
+  return Primes::template arithmetic<ScalarArithmetic, Mulx>(prime);
+}
+template const Arithmetic& mulx_words<CSIDH_PRIMES>(std::size_t);
 
 }  // namespace csidh::fp

@@ -38,6 +38,10 @@ struct Plain {
 
 }  // namespace
 
-const Arithmetic& plain_words(std::size_t prime) { return Primes::arithmetic<ScalarArithmetic, Plain>(prime); }
+template <class Primes>
+const Arithmetic& plain_words(std::size_t prime) {
+  return Primes::template arithmetic<ScalarArithmetic, Plain>(prime);
+}
+template const Arithmetic& plain_words<CSIDH_PRIMES>(std::size_t);
 
 }  // namespace csidh::fp

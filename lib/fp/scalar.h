@@ -1,7 +1,7 @@
 // One lane in 64-bit words. Elements are always below p, since the words leave no room for lazy additions.
 #pragma once
 
-#include "lib/fp/primes.h"
+#include "lib/fp/prime.h"
 
 namespace csidh::fp {
 
@@ -113,22 +113,26 @@ class ScalarArithmetic final : public Arithmetic {
     }
   }
 
-  /// Montgomery's reduction, eight words at a time. Needs wide < p·R.
+  /// Montgomery's reduction, eight words at a time. Needs wide < p·R, so that (wide + quotient·p)/R < 2p.
   [[gnu::noinline]] static void reduce(std::uint64_t* out, Wide& wide) {
+    // If p + 1 starts with a window of zeros, the quotient is the columns themselves. Adding quotient·(p + 1) and
+    // dropping those columns then adds quotient·p.
+    constexpr std::size_t kZeros = P::kPowerOfTwo / 64;
+    constexpr bool kSkips = kZeros >= kWindow;
     std::uint64_t carry = 0;
     for (std::size_t start = 0; start < kWords; start += kWindow) {
       std::uint64_t* columns = &wide[start];
-      Window window, quotient, top;
+      Window window{}, quotient, top;
 #pragma GCC unroll 8
-      for (std::size_t i = 0; i < kWindow; ++i) window[i] = columns[i];
+      for (std::size_t i = 0; i < kWindow; ++i) (kSkips ? quotient : window)[i] = columns[i];
 #pragma GCC unroll 8
-      for (std::size_t i = 0; i < kWindow; ++i) {
+      for (std::size_t i = 0; i != (kSkips ? 0 : kWindow); ++i) {
         quotient[i] = window[0] * P::kNegatedInverse;
         Target::row(window, P::kValue.data(), quotient[i], 0);
       }
 #pragma GCC unroll 8
-      for (std::size_t i = kWindow; i < kWords; ++i) {
-        columns[i] = Target::row(window, quotient.data(), P::kValue[i], columns[i]);
+      for (std::size_t i = kSkips ? kZeros : kWindow; i < kWords; ++i) {
+        columns[i] = Target::row(window, quotient.data(), (kSkips ? P::kPlusOne : P::kValue)[i], columns[i]);
       }
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < kWindow; ++i) top[i] = window[i];

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "lib/fp/columns.h"
-#include "lib/fp/primes.h"
+#include "lib/fp/prime.h"
 
 namespace csidh::fp {
+
+/// The longest block: its limbs and twice as many columns take 30 of 32 registers.
+inline constexpr std::size_t kMaxBlock = 10;
 
 /// An element has `limbs` limbs of `radix_bits` bits, multiplied in blocks of `block`.
 struct LimbLayout {
@@ -21,7 +24,9 @@ struct InLanes {
   static constexpr std::size_t kLanes = kJobs;
 };
 
-/// An element of weight w is below 2w·p, and its limbs are below the radix.
+/// An element of weight w is below 2w·p, and its limbs are below the radix. A difference adds 4p, which covers
+/// weight 2. A sum of products is below 4·kMaxProductWeight·p² ≤ (255/256)·p·R, so it reduces to less than (255/256 + 1
+/// + 2/radix)·p < 2p, which is weight 1.
 ///
 /// Vectors that are narrower than an element take its lanes in several slices. Wider ones take several products.
 template <class Lanes, class P>
@@ -38,19 +43,23 @@ class SlicedArithmetic final : public Arithmetic {
   static constexpr unsigned kRadixBits = kLayout.radix_bits;
   static constexpr std::size_t kVectors = kLimbs * kLanes / kWidth;
   static constexpr std::uint64_t kLimbMask = (std::uint64_t{1} << kRadixBits) - 1;
-  using Wide = Columns<Target, kLimbs, kLayout.block, kRadixBits>;
+  static constexpr std::size_t kZeros = P::kPowerOfTwo / kRadixBits;
+  using Wide = Columns<Target, kLimbs, kLayout.block, kRadixBits, kZeros>;
 
   /// How many long products, a reduction's included, fit in the columns beside what a carry leaves there.
+  /// Each gives a column at most kLimbs limb products.
   static constexpr std::size_t kProductsPerCarry = (Target::column_capacity(kRadixBits) - 1) / kLimbs;
   static_assert(kProductsPerCarry >= 1);
   static_assert(kLimbs * kRadixBits % 2 == 0, "R must be a square");
-  static_assert(kLimbs * kRadixBits >= P::kBits + std::bit_width(4 * kMaxProductWeight - 1),
-                "a product stays below 2p only if R ≥ 4·kMaxProductWeight·p");
-  static_assert(bits_at(P::kValue.data(), P::kWords, P::kBits - 8, 8) != 0xff, "and only with a little to spare");
+  static_assert(kLimbs * kRadixBits >= P::kBits + kHeadroomBits);
+  static_assert(kLimbs * kRadixBits > P::kBits + kHeadroomBits ||
+                    bits_at(P::kValue.data(), P::kWords, P::kBits - 8, 8) != 0xff,
+                "this gives the 255/256");
 
   /// Numbers with each limb repeated across a vector.
   struct Constants {
     alignas(kElementAlignment) std::uint64_t p[kLimbs][kFullWidth];
+    std::uint64_t p_plus_one[kLimbs][kFullWidth];
     std::uint64_t radix_inverse[kLimbs][kFullWidth];
     std::uint64_t subtraction_bias[kLimbs][kFullWidth];
     std::uint64_t zero[kLimbs * kFullWidth];
@@ -59,6 +68,7 @@ class SlicedArithmetic final : public Arithmetic {
   };
   static constexpr Constants kConstants = [] {
     const auto p = to_limbs<kLimbs>(P::kValue, kRadixBits);
+    const auto p_plus_one = to_limbs<kLimbs>(P::kPlusOne, kRadixBits);
     const auto radix_inverse = P::template radix_inverse<kLimbs>(kRadixBits);
     const auto largest_subtrahend = times<P::kWords + 1>(P::kValue, 2 * kMaxSubtrahendWeight);
     const auto bias = with_loans(to_limbs<kLimbs>(largest_subtrahend, kRadixBits), kRadixBits, 1);
@@ -66,6 +76,7 @@ class SlicedArithmetic final : public Arithmetic {
     for (std::size_t lane = 0; lane < kFullWidth; ++lane) {
       for (std::size_t i = 0; i < kLimbs; ++i) {
         constants.p[i][lane] = p[i];
+        constants.p_plus_one[i][lane] = p_plus_one[i];
         constants.radix_inverse[i][lane] = radix_inverse[i];
         constants.subtraction_bias[i][lane] = bias[i];
       }
@@ -129,7 +140,7 @@ class SlicedArithmetic final : public Arithmetic {
   }
 
   void multiply(std::span<const Product> products) const override {
-    for_each_turn(products, [](const Product* const* entries, std::size_t slice) __attribute__((always_inline)) {
+    for_each_pass(products, [](const Product* const* entries, std::size_t slice) __attribute__((always_inline)) {
       bool all_squares = true;
       for (std::size_t i = 0; i < kAtOnce; ++i) all_squares = all_squares && entries[i]->a.words == entries[i]->b.words;
       const Factor a(slice, [&](std::size_t i) { return entries[i]->a; });
@@ -144,7 +155,7 @@ class SlicedArithmetic final : public Arithmetic {
   }
 
   void multiply(std::span<const SumOfProducts> sums) const override {
-    for_each_turn(sums, [](const SumOfProducts* const* entries, std::size_t slice) __attribute__((always_inline)) {
+    for_each_pass(sums, [](const SumOfProducts* const* entries, std::size_t slice) __attribute__((always_inline)) {
       std::size_t terms = 0;
       for (std::size_t i = 0; i < kAtOnce; ++i) terms = entries[i]->terms > terms ? entries[i]->terms : terms;
       const auto factor = [&](Elements SumOfProducts::* side, std::size_t term) __attribute__((always_inline)) {
@@ -201,7 +212,7 @@ class SlicedArithmetic final : public Arithmetic {
 
   /// Calls `run` with kAtOnce entries and a slice. The last entry also takes any places that are left over.
   template <class Entry>
-  [[gnu::always_inline]] static void for_each_turn(std::span<const Entry> list, const auto& run) {
+  [[gnu::always_inline]] static void for_each_pass(std::span<const Entry> list, const auto& run) {
     for (std::size_t first = 0; first < list.size(); first += kAtOnce) {
       const Entry* entries[kAtOnce];
 #pragma GCC unroll 4
@@ -259,7 +270,8 @@ class SlicedArithmetic final : public Arithmetic {
   [[gnu::always_inline]] static void reduce(const auto* const* entries, std::size_t slice, Full* columns,
                                             std::size_t products) {
     make_room(columns, products);
-    const typename Wide::Modulus modulus{full_constant(kConstants.p), full_constant(kConstants.radix_inverse),
+    const typename Wide::Modulus modulus{full_constant(kZeros > 0 ? kConstants.p_plus_one : kConstants.p),
+                                         full_constant(kConstants.radix_inverse),
                                          full_constant(kConstants.negated_inverse)};
     if constexpr (kAtOnce == 1) {
       Wide::reduce(vectors(entries[0]->out) + slice, columns, modulus);
@@ -275,5 +287,14 @@ class SlicedArithmetic final : public Arithmetic {
     }
   }
 };
+
+/// The narrowest of the listed widths that has `lanes`, for the prime at this place in `Primes`.
+template <class Primes, class Limbs, std::size_t kLanes, std::size_t... kWider>
+const Arithmetic& sliced(std::size_t lanes, std::size_t prime) {
+  if constexpr (sizeof...(kWider) > 0) {
+    if (lanes > kLanes) return sliced<Primes, Limbs, kWider...>(lanes, prime);
+  }
+  return Primes::template arithmetic<SlicedArithmetic, InLanes<Limbs, kLanes>>(prime);
+}
 
 }  // namespace csidh::fp

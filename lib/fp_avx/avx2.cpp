@@ -16,11 +16,10 @@ struct Avx2 {
 
 }  // namespace
 
-const Arithmetic& avx2_4_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx2>, 4>>(prime);
+template <class Primes>
+const Arithmetic& avx2(std::size_t lanes, std::size_t prime) {
+  return sliced<Primes, NarrowLimbs<Avx2>, 4, 8>(lanes, prime);
 }
-const Arithmetic& avx2_8_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx2>, 8>>(prime);
-}
+template const Arithmetic& avx2<CSIDH_PRIMES>(std::size_t, std::size_t);
 
 }  // namespace csidh::fp

@@ -20,11 +20,10 @@ struct Avx512f {
 
 }  // namespace
 
-const Arithmetic& avx512f_4_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx512f>, 4>>(prime);
+template <class Primes>
+const Arithmetic& avx512f(std::size_t lanes, std::size_t prime) {
+  return sliced<Primes, NarrowLimbs<Avx512f>, 4, 8>(lanes, prime);
 }
-const Arithmetic& avx512f_8_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<NarrowLimbs<Avx512f>, 8>>(prime);
-}
+template const Arithmetic& avx512f<CSIDH_PRIMES>(std::size_t, std::size_t);
 
 }  // namespace csidh::fp

@@ -5,10 +5,12 @@
 
 namespace csidh::fp {
 
-const Arithmetic& avx512f_4_lanes(std::size_t prime);
-const Arithmetic& avx512f_8_lanes(std::size_t prime);
+// `lanes` is 4 or 8, and `prime` is a place in the list `Primes`.
 
-const Arithmetic& avx2_4_lanes(std::size_t prime);
-const Arithmetic& avx2_8_lanes(std::size_t prime);
+template <class Primes>
+const Arithmetic& avx512f(std::size_t lanes, std::size_t prime);
+
+template <class Primes>
+const Arithmetic& avx2(std::size_t lanes, std::size_t prime);
 
 }  // namespace csidh::fp

@@ -12,12 +12,16 @@ struct NarrowLimbs {
   static constexpr unsigned kOperandBits = 32;
   static constexpr bool kKaratsuba = true;
 
-  /// Radix 2^29 is the largest whose columns hold a product of up to 63 limbs. Longer numbers need a smaller one.
-  static constexpr LimbLayout layout(std::size_t prime_bits) {
-    const std::size_t blocks = 2 * ((prime_bits + 511) / 512);
-    return prime_bits <= 1024 ? LimbLayout{29, 9, 9 * blocks} : LimbLayout{26, 10, 10 * blocks};
+  /// Karatsuba halves a number down to one block, so the blocks are a power of two. A column holds 64 products in radix
+  /// 2^29. A number with that many limbs takes radix 2^26, whose 4,096 also save the carries in long sums.
+  static constexpr LimbLayout layout(std::size_t prime_bits, unsigned radix_bits = 29) {
+    const std::size_t needed = divide_up(prime_bits + kHeadroomBits, radix_bits);
+    const std::size_t blocks = 2 * std::bit_ceil(divide_up(needed, 2 * kMaxBlock)), block = divide_up(needed, blocks);
+    if (radix_bits == 29 && blocks * block >= column_capacity(29)) return layout(prime_bits, 26);
+    return {radix_bits, block, blocks * block};
   }
 
+  /// A limb product is below radix².
   static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (64 - 2 * radix_bits); }
 
   [[gnu::always_inline]] static Vector join(auto low, auto high) { return Instructions::join(low, high); }

@@ -1,9 +1,6 @@
-csidh_library(csidh_fp_issue_rate SOURCES issue_rate.cpp USES csidh_base)
-target_compile_options(csidh_fp_issue_rate PRIVATE -Wno-psabi)
+# The other source files are compiled for each list of primes, by cmake/arithmetic.cmake.
+csidh_field_library(csidh_fp_issue_rate SOURCES issue_rate.cpp)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  csidh_field_library(csidh_fp_ifma SOURCES ifma.cpp)
-  target_compile_options(csidh_fp_ifma PRIVATE -mavx512f -mavx512vl -mavx512dq -mavx512ifma)
-endif()
-if(CSIDH_TESTS)
-  csidh_field_library(csidh_fp_twin SOURCES twin.cpp)
+  target_sources(csidh_fp_issue_rate PRIVATE burst.cpp)
+  set_property(SOURCE burst.cpp PROPERTY COMPILE_OPTIONS ${CSIDH_IFMA_FLAGS})
 endif()

@@ -1,21 +1,19 @@
-// Arithmetic on AVX-512 IFMA, and its twin in plain C++, which lets any processor test the same code.
+// Arithmetic on AVX-512 IFMA, and the same code with the instructions emulated, which any processor can test.
 #pragma once
 
 #include "lib/fp/arithmetic.h"
 
 namespace csidh::fp {
 
-const Arithmetic& ifma_single(std::size_t prime);
-const Arithmetic& ifma_2_lanes(std::size_t prime);
-const Arithmetic& ifma_4_lanes(std::size_t prime);
-const Arithmetic& ifma_8_lanes(std::size_t prime);
+// `lanes` is 1, 2, 4 or 8, and `prime` is a place in the list `Primes`.
 
-const Arithmetic& twin_single(std::size_t prime);
-const Arithmetic& twin_2_lanes(std::size_t prime);
-const Arithmetic& twin_4_lanes(std::size_t prime);
-const Arithmetic& twin_8_lanes(std::size_t prime);
+template <class Primes>
+const Arithmetic& ifma(std::size_t lanes, std::size_t prime);
 
-/// How many IFMA instructions the twin has stood in for, on this thread.
-std::size_t twin_instructions();
+template <class Primes>
+const Arithmetic& emulated_ifma(std::size_t lanes, std::size_t prime);
+
+/// How many IFMA instructions this thread has emulated.
+inline thread_local std::size_t emulated_instructions = 0;
 
 }  // namespace csidh::fp

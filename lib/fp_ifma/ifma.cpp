@@ -1,8 +1,7 @@
-// The real instructions. Only this file is built with AVX-512 IFMA.
+// The real instructions. This file is built with AVX-512 IFMA.
 #include <immintrin.h>
 
 #include "lib/fp_ifma/backends.h"
-#include "lib/fp_ifma/issue_rate.h"
 #include "lib/fp_ifma/paired.h"
 #include "lib/fp_ifma/wide_limbs.h"
 
@@ -41,28 +40,11 @@ struct Ifma {
 
 }  // namespace
 
-std::size_t issue_ifma_burst() {
-  constexpr std::size_t kRounds = 4096, kSums = 24;
-  Vector8 sums[kSums]{}, factor = Vector8{} + opaque(3U);
-  for (std::size_t round = 0; round < kRounds; ++round) {
-#pragma GCC unroll 24
-    for (Vector8& sum : sums) {
-      Ifma::add_low(sum, factor, factor);
-      asm volatile("" : "+v"(sum));  // Or the compiler sees that all sums are alike, and that nobody wants them.
-    }
-  }
-  return kRounds * kSums;
+template <class Primes>
+const Arithmetic& ifma(std::size_t lanes, std::size_t prime) {
+  if (lanes == 1) return Primes::template arithmetic<PairedArithmetic, Ifma>(prime);
+  return sliced<Primes, WideLimbs<Ifma>, 2, 4, 8>(lanes, prime);
 }
-
-const Arithmetic& ifma_single(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Ifma>(prime); }
-const Arithmetic& ifma_2_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Ifma>, 2>>(prime);
-}
-const Arithmetic& ifma_4_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Ifma>, 4>>(prime);
-}
-const Arithmetic& ifma_8_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Ifma>, 8>>(prime);
-}
+template const Arithmetic& ifma<CSIDH_PRIMES>(std::size_t, std::size_t);
 
 }  // namespace csidh::fp

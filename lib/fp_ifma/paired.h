@@ -6,7 +6,7 @@
 namespace csidh::fp {
 
 /// An element is kRows vectors of four lanes, and limb i lies in lane i / kRows of vector i % kRows. At weight 1 it is
-/// below 3p, with limbs below 2^48 + 2^16.
+/// below 3p, with limbs below 2^48 + 2^16, as Spread::multiply leaves it.
 template <class Ifma, class P>
 class PairedArithmetic final : public Arithmetic {
   using Two = Spread<Ifma, P, 4>;
@@ -22,19 +22,20 @@ class PairedArithmetic final : public Arithmetic {
 
   static constexpr std::size_t place(std::size_t limb) { return limb % kRows * 4 + limb / kRows; }
 
-  static constexpr Limbs arrange(const Number<kLimbs>& limbs) {
+  static constexpr Limbs arrange(const auto& limbs) {
     Limbs arranged{};
-    for (std::size_t i = 0; i < kLimbs; ++i) arranged[place(i)] = limbs[i];
+    for (std::size_t i = 0; i < limbs.size(); ++i) arranged[place(i)] = limbs[i];
     return arranged;
   }
 
-  /// 7p, with every limb above that of any subtrahend, and below 4·2^48. So limbs stay below 2^49 for each unit of
-  /// weight.
+  /// What a difference adds: 9p, where each limb that p has lends 3 to the one below. A subtrahend is below 6p, with
+  /// limbs below 2·(2^48 + 2^16), so no limb of it is larger: the top one has 3p to pay its loan from. The bias's limbs
+  /// are below 4·2^48. So at weight w an element is below 4.5w·p, and its limbs are below w·2^49.
+  static constexpr std::size_t kOwnLimbs = divide_up(P::kBits, kRadixBits);
   alignas(kElementAlignment) static constexpr Limbs kSubtractionBias =
-      arrange(with_loans(to_limbs<kLimbs>(times<P::kWords + 1>(P::kValue, 7), kRadixBits), kRadixBits, 3));
-  static_assert(kMaxSubtrahendWeight == 2 && 2 * kMaxWeight <= 1U << (52 - kRadixBits));
-  static_assert(P::kBits >= (kLimbs - 1) * kRadixBits + 3, "p's top limb must cover the bias's loan");
-  static_assert((kMaxTerms + 3 + 4 * kMaxProductWeight / 16) * (kLimbs + 1) <= 4096, "the columns must not overflow");
+      arrange(with_loans(to_limbs<kOwnLimbs>(times<P::kWords + 1>(P::kValue, 9), kRadixBits), kRadixBits, 3));
+  static_assert(kMaxSubtrahendWeight == 2 && P::kBits + 4 <= kOwnLimbs * kRadixBits, "9p must fit in p's limbs");
+  static_assert(2 * kMaxWeight <= 1U << (52 - kRadixBits), "limbs must fit in the multiplier");
 
  public:
   constexpr PairedArithmetic() : Arithmetic(1, 4 * kRows) {}

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "lib/fp/primes.h"
+#include "lib/fp/prime.h"
 #include "lib/fp/vector.h"
 
 namespace csidh::fp {
@@ -13,9 +13,7 @@ namespace csidh::fp {
 inline constexpr unsigned kSpreadRadixBits = 48;
 
 /// So many that R > 2^16·p.
-constexpr std::size_t spread_limbs(std::size_t prime_bits) {
-  return (prime_bits + 16 + kSpreadRadixBits - 1) / kSpreadRadixBits;
-}
+constexpr std::size_t spread_limbs(std::size_t prime_bits) { return divide_up(prime_bits + 16, kSpreadRadixBits); }
 
 /// Room for one more limb, which a limb times p needs.
 constexpr std::size_t spread_places(std::size_t limbs) { return 4 * (limbs / 4 + 1); }
@@ -66,10 +64,12 @@ class Spread {
     return Ifma::permute(rows[limb % kRows], Vector8{0, 1, 2, 3, 4, 5, 6, 7} / kSpread * kSpread + limb / kRows);
   }
 
-  /// Adds up `add_row(sum, limb)` for each limb, dividing by the radix after each. Leaves limbs below 2^48 + 2^16.
+  /// Adds up `add_row(sum, limb)` for each limb, dividing by the radix after each.
   ///
   /// Montgomery's quotient digit would put a second multiplication on the critical path of every row. So a remainder
   /// r is put back as r·2^−48 mod p instead, and only the last row, which must shrink the result, takes a quotient.
+  /// The result is below 3p: the products give under kMaxProductWeight·(4.5p)²/R < p/25, the last remainder and the
+  /// quotient under p each, and all earlier remainders under 2^−43·p.
   [[gnu::always_inline]] static void multiply(Vector8* out, const auto& add_row) {
     Sum sum;
     add_row(sum, 0);
@@ -83,11 +83,12 @@ class Spread {
       sum.low[0] += carry;
     };
     // Short numbers are unrolled whole. Longer ones by kRows, after which each sum is back in its own register.
-    constexpr std::size_t kTurn = Limbs::kCount <= 12 ? Limbs::kCount - 2 : kRows, kTurns = (Limbs::kCount - 2) / kTurn;
+    constexpr std::size_t kUnrolled = Limbs::kCount <= 12 ? Limbs::kCount - 2 : kRows;
     std::size_t limb = 1;
-    for (std::size_t turn = 0; turn < kTurns; ++turn) {
+    for (std::size_t pass = 0; pass < (Limbs::kCount - 2) / kUnrolled; ++pass) {
 #pragma GCC unroll 12
-      for (std::size_t i = 0; i < kTurn; ++i) fold(limb++, kOperandBits);
+      for (std::size_t i = 0; i < kUnrolled; ++i) fold(limb++, kOperandBits);
+      if constexpr (Limbs::kCount + 1 > kRowsPerCarry) carry_once(sum.low, sum.low);
     }
     for (; limb + 1 < Limbs::kCount; ++limb) fold(limb, kOperandBits);
     fold(Limbs::kCount - 1, Limbs::kRadixBits);
@@ -100,15 +101,27 @@ class Spread {
 
 #pragma GCC unroll 11
     for (std::size_t i = 1; i < kRows; ++i) sum.low[i] += sum.high[i - 1] << kSpareBits;
-    Vector8 carry = from_neighbour<-1>(sum.low[kRows - 1] >> Limbs::kRadixBits);
-#pragma GCC unroll 11
-    for (std::size_t i = 0; i < kRows; ++i) {
-      out[i] = (sum.low[i] & Limbs::kMask) + carry;
-      carry = sum.low[i] >> Limbs::kRadixBits;
-    }
+    carry_once(out, sum.low);
   }
 
  private:
+  /// A column holds 4,096 units of 2^52. A row adds to it one for each term's low half, a quarter for each unit of
+  /// weight in the high halves (2^49·2^49/2^48), two for the remainder's product, and one for carries.
+  static constexpr std::size_t kRowsPerCarry = 4096 / (kMaxTerms + kMaxProductWeight / 4 + 3);
+  // A long number carries every kRows rows, but its high halves wait for up to as many again.
+  static_assert(Limbs::kCount + 1 <= kRowsPerCarry || 2 * kRows + 3 <= kRowsPerCarry, "the columns must not overflow");
+
+  /// All limbs pass on their top 16 bits together, which leaves them below 2^48 + 2^16.
+  [[gnu::always_inline]] static void carry_once(Vector8* out, const Vector8* columns) {
+    Vector8 carry = from_neighbour<-1>(columns[kRows - 1] >> Limbs::kRadixBits);
+#pragma GCC unroll 11
+    for (std::size_t i = 0; i < kRows; ++i) {
+      const Vector8 column = columns[i];
+      out[i] = (column & Limbs::kMask) + carry;
+      carry = column >> Limbs::kRadixBits;
+    }
+  }
+
   static constexpr Number<8 * kRows> in_every_place(const Number<Limbs::kPlaces>& limbs) {
     Number<8 * kRows> rows{};
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = limbs[i % kSpread * kRows + i / 8];

@@ -13,9 +13,13 @@ struct WideLimbs {
   static constexpr bool kKaratsuba = false;
 
   /// The full radix gives the fewest limbs, and ten of them still leave p512 nine bits for lazy additions.
-  static constexpr LimbLayout layout(std::size_t prime_bits) { return {52, 10, 10 * ((prime_bits + 511) / 512)}; }
+  static constexpr LimbLayout layout(std::size_t prime_bits) {
+    const std::size_t needed = divide_up(prime_bits + kHeadroomBits, kOperandBits);
+    const std::size_t blocks = divide_up(needed, kMaxBlock), block = divide_up(needed, blocks);
+    return {kOperandBits, block, blocks * block};
+  }
 
-  /// A column takes a low and a high half for each limb product.
+  /// A column takes a low and a high half for each limb product, which together are below 2·radix.
   static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (63 - radix_bits); }
 
   [[gnu::always_inline]] static auto join(auto low, auto high) { return Ifma::join(low, high); }

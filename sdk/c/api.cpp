@@ -97,6 +97,12 @@ csidh_status open_with(csidh_context** context, const char* suite_name, const au
     if (context == nullptr) return is_null("context");
     const auto suite = find_suite(suite_name != nullptr ? suite_name : "");
     if (!suite) return suite.error();
+    // Programs have these sizes compiled into their buffers.
+    if ((*suite)->private_key_bytes() > CSIDH_MAX_PRIVATE_KEY_SIZE ||
+        (*suite)->field->key_bytes > CSIDH_MAX_PUBLIC_KEY_SIZE) {
+      return Error{Reason::unknown_suite,
+                   "the keys of " + std::string((*suite)->name) + " are larger than csidh.h's CSIDH_MAX_ sizes"};
+    }
     auto exchanger = make_exchanger();
     if (!exchanger) return exchanger.error();
     *context = new csidh_context{**suite, std::move(*exchanger)};

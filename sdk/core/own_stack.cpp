@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kGuardBytes = 64 * 1024;  // The largest page size.
 
 /// The host's signal handlers run on it too.
-constexpr std::size_t kStackBytes = kEngineStackBytes + 64 * 1024;
+std::size_t stack_bytes() { return engine_stack_bytes() + 64 * 1024; }
 
 struct Visit {
   const std::function<void()>* function;
@@ -40,11 +40,11 @@ void enter() {
 }  // namespace
 
 void OwnStack::map() {
-  void* mapping =
-      mmap(nullptr, kGuardBytes + kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  void* mapping = mmap(nullptr, kGuardBytes + stack_bytes(), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (mapping == MAP_FAILED) throw_errno("cannot map a stack");
   if (mprotect(mapping, kGuardBytes, PROT_NONE) != 0) {
-    munmap(mapping, kGuardBytes + kStackBytes);
+    munmap(mapping, kGuardBytes + stack_bytes());
     throw_errno("cannot guard a stack");
   }
   mapping_ = static_cast<std::byte*>(mapping);
@@ -52,8 +52,8 @@ void OwnStack::map() {
 
 OwnStack::~OwnStack() {
   if (mapping_ == nullptr) return;
-  wipe(mapping_ + kGuardBytes, kStackBytes);
-  munmap(mapping_, kGuardBytes + kStackBytes);
+  wipe(mapping_ + kGuardBytes, stack_bytes());
+  munmap(mapping_, kGuardBytes + stack_bytes());
 }
 
 void OwnStack::run(const std::function<void()>& function) {
@@ -61,7 +61,7 @@ void OwnStack::run(const std::function<void()>& function) {
   if (mapping_ == nullptr) map();
   const auto visit = std::make_unique<Visit>(Visit{.function = &function});  // Up to 9 KiB.
   if (getcontext(&visit->callee) != 0) throw_errno("cannot switch stacks");
-  visit->callee.uc_stack = {.ss_sp = mapping_ + kGuardBytes, .ss_size = kStackBytes};
+  visit->callee.uc_stack = {.ss_sp = mapping_ + kGuardBytes, .ss_size = stack_bytes()};
   visit->callee.uc_link = &visit->caller;
   makecontext(&visit->callee, enter, 0);
   current = visit.get();

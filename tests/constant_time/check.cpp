@@ -1,13 +1,11 @@
 // Runs key generation and actions with every secret marked as undefined, so that MemorySanitizer or valgrind reports
 // any branch or address that depends on one. `scripts/check-constant-time` drives it.
 //
-// Usage: constant_time_check BACKEND LARGEST_BOUND SUITE...   or   constant_time_check BACKEND branch|address
+// Usage: constant_time_check BACKEND LARGEST_BOUND all|SUITE...   or   constant_time_check BACKEND branch|address
 #include <cstdio>
 #include <cstdlib>
 
-#include "daemon/groupaction/action.h"
 #include "daemon/groupaction/operation.h"
-#include "lib/fp/portable.h"
 #include "tests/support/backends.h"
 #include "tests/support/seeded_random.h"
 
@@ -39,8 +37,7 @@ bool is_secret(const std::uint8_t& byte) {
 }
 void adapt([[maybe_unused]] Backend& backend) {
 #ifdef __x86_64__
-  // valgrind runs ADX but does not announce it.
-  if (backend.name == "portable") backend.single = fp::mulx_words;
+  if (backend.name == "portable") backend = test::backend_named("mulx");
 #endif
 }
 #endif
@@ -63,7 +60,6 @@ SecretBytes run_action(const Backend& backend, Suite suite, std::size_t lanes, u
   std::vector<Group> groups(suite.groups.begin(), suite.groups.end());
   for (Group& group : groups) group.bound = std::min<unsigned>(group.bound, largest_bound);
   suite.groups = groups;
-  const groupaction::Plan plan(suite);
 
   SecretRandom secret_random;
   std::vector<PrivateKey> keys;
@@ -76,7 +72,7 @@ SecretBytes run_action(const Backend& backend, Suite suite, std::size_t lanes, u
   std::vector<Task> tasks;
   tasks.reserve(keys.size());
   for (const PrivateKey& key : keys) tasks.push_back({&key, &base});
-  const auto action = groupaction::start_action(backend, plan, tasks, test::path_of(lanes), Method::combined);
+  const auto action = Engine(backend).start(tasks, test::path_of(lanes));
   INVARIANT(action->finish(random));
   return action->result(0);
 }
@@ -101,11 +97,16 @@ int run(std::span<char*> arguments) {
     leak(backend, arguments[1]);
     return 0;
   }
-  for (const char* name : arguments.subspan(2)) {
+  auto suites = test::all_suites();
+  if (arguments[2] != std::string_view("all")) {
+    suites.clear();
+    for (const char* name : arguments.subspan(2)) suites.emplace_back(test::suite_named(name));
+  }
+  for (const Suite& suite : suites) {
     for (const std::size_t lanes : test::widths_of(backend)) {
       if (lanes == 1 && backend.on(Path::single, fields()[0]).lanes > 1) continue;
       SecretRandom random;
-      const SecretBytes curve = run_action(backend, **find_suite(name), lanes, std::atoi(arguments[1]), random);
+      const SecretBytes curve = run_action(backend, suite, lanes, std::atoi(arguments[1]), random);
       for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
     }
   }

@@ -42,9 +42,8 @@ class Bench {
       case 1:
         return p.subtract({0}, {1 + below(2)});
       case 2:
-        std::ranges::fill(words, ~std::uint64_t{0});
-        words.back() = std::bit_floor(work.field.modulus.back()) - 1;
-        return words;
+        words[(work.field.bits - 1) / 64] = std::uint64_t{1} << (work.field.bits - 1) % 64;
+        return p.subtract(words, {1});
       case 3:
         std::ranges::generate(words, [&] { return (0 - below(2)) << below(2) * below(64); });
         return p.reduce(words);
@@ -117,7 +116,7 @@ class Bench {
 
 void for_every_arithmetic(int trials, const auto& trial) {
   const Backend& backend = backend_under_test();
-  for (const Field& field : fields()) {
+  for (const Field& field : all_fields()) {
     for (const std::size_t lanes : widths_of(backend)) {
       CAPTURE(backend.name, field.name, lanes);
       Bench bench(backend.on(path_of(lanes), field, lanes), field);

@@ -1,4 +1,4 @@
-// The formulas for IFMA instructions, against what the twin really executes.
+// The formulas for IFMA instructions, against what the emulated backend really executes.
 #include "lib/fp_ifma/issue_rate.h"
 
 #include "daemon/groupaction/workspace.h"
@@ -8,10 +8,10 @@
 
 namespace csidh::test {
 
-TEST_CASE("the count of IFMA instructions is right, or one too many for each turn of 4×2") {
-  const Field& field = fields()[GENERATE(0, 1, 2)];
+TEST_CASE("the count of IFMA instructions is right, or one too many for each pass of 4×2") {
+  const Field& field = all_fields()[GENERATE(range<std::size_t>(0, all_fields().size()))];
   const std::size_t lanes = GENERATE(1, 2, 4, 8), length = GENERATE(range(1, 7)), squares = GENERATE(0, 3, 6);
-  groupaction::Workspace work(backend_named("twin").on(path_of(lanes), field, lanes), field);
+  groupaction::Workspace work(backend_named("emulated").on(path_of(lanes), field, lanes), field);
   const fp::Elements x = work.take(8), out = work.take(8);
   std::vector<fp::Product> products;
   std::vector<fp::SumOfProducts> sums;
@@ -20,12 +20,12 @@ TEST_CASE("the count of IFMA instructions is right, or one too many for each tur
     sums.push_back({out[i], x, x, 1 + (i + squares) % 4});
   }
   const auto excess = [&](const auto& list) {
-    const std::size_t before = fp::twin_instructions();
+    const std::size_t before = fp::emulated_instructions;
     work.fp.multiply(list);
-    return fp::ifma_instructions(work.fp, field.bits(), list) - (fp::twin_instructions() - before);
+    return fp::ifma_instructions(work.fp, field.bits, field.power_of_two, list) - (fp::emulated_instructions - before);
   };
   CAPTURE(field.name, lanes, length, squares);
-  CHECK(excess(products) == (lanes == 1 && field.index == 0 ? (length + 1) / 4 : 0));
+  CHECK(excess(products) == (lanes == 1 && field.bits < 512 ? (length + 1) / 4 : 0));
   CHECK(excess(sums) == 0);
 }
 

@@ -3,15 +3,15 @@
 
 #include <random>
 
-#include "daemon/groupaction/suite.h"
 #include "tests/fp/big.h"
+#include "tests/support/backends.h"
 #include "tests/support/catch.h"
 
 namespace csidh::test {
 
 TEST_CASE("squares are told from the rest, at the edges and at random") {
   std::vector<Words> primes{{3}, {5}, {7}, {17}, {65537}, {0xffffffffffffffc5}, {~0ULL, ~0ULL >> 1}};
-  for (const Field& field : fields()) primes.emplace_back(field.modulus.begin(), field.modulus.end());
+  for (const Field& field : all_fields()) primes.emplace_back(field.modulus.begin(), field.modulus.end());
   std::mt19937_64 random(7);
 
   for (const Words& prime : primes) {

@@ -20,10 +20,11 @@ TEST_CASE("csidh-512 with every method, in every lane, and in batches of every s
   check_cases(engine, cases, Path::single, random);
   if (!engine.batches()) return;
   for (const Method method : {Method::combined, Method::extra_dummy, Method::extra_infinity}) {
-    // The twin is slow, and the methods differ only in the engine, which the other backends cover.
-    const std::size_t turns = engine.backend() == "twin" && method != Method::combined ? 1 : cases.size() + kLanes - 1;
-    for (std::size_t turn = 0; turn < turns; ++turn) {
-      const std::size_t size = turn < cases.size() ? kLanes : turn - cases.size() + 1;
+    // Emulation is slow, and the methods differ only in the engine, which the other backends cover.
+    const std::size_t batches =
+        engine.backend() == "emulated" && method != Method::combined ? 1 : cases.size() + kLanes - 1;
+    for (std::size_t batch = 0; batch < batches; ++batch) {
+      const std::size_t size = batch < cases.size() ? kLanes : batch - cases.size() + 1;
       check_cases(engine, std::span(cases).first(size), Path::batched, random, method);
       std::rotate(cases.begin(), cases.begin() + 1, cases.end());
     }
@@ -33,11 +34,11 @@ TEST_CASE("csidh-512 with every method, in every lane, and in batches of every s
 TEST_CASE("every suite's exchanges and public keys, on each path", "[backend]") {
   const Engine engine(backend_under_test());
   SeededRandom random(3);
-  for (const Suite& suite : suites()) {
+  for (const Suite& suite : all_suites()) {
     std::vector<Case> cases = derivations_of(suite);
     const std::size_t derivations = cases.size();
     for (const Exchange& exchange : vectors_of(suite.name).exchanges) cases.push_back(key_generation(suite, exchange));
-    if (engine.backend() == "twin") {
+    if (engine.backend() == "emulated") {
       // It is ten times slower, so it gets one mixed batch and one of each singly.
       cases.erase(cases.begin() + kLanes / 2, cases.begin() + static_cast<std::ptrdiff_t>(derivations));
       check_cases(engine, std::span(cases).first(kLanes), Path::batched, random);
@@ -48,14 +49,16 @@ TEST_CASE("every suite's exchanges and public keys, on each path", "[backend]") 
   }
 }
 
-TEST_CASE("narrow batches of the larger primes", "[backend]") {
+TEST_CASE("narrow batches in every field", "[backend]") {
   const Engine engine(backend_under_test());
-  // The twin is too slow for 2048 bits, where the self-test covers its widths.
-  const Suite& suite = suite_named(engine.backend() == "twin" ? "ctidh-1024" : GENERATE("ctidh-1024", "ctidh-2048"));
   SeededRandom random(21);
-  const std::vector<Case> cases = derivations_of(suite);
-  for (const std::size_t lanes : engine.widths(*suite.field)) {
-    if (lanes > 1 && lanes < kLanes) check_cases(engine, std::span(cases).first(lanes), path_of(lanes), random);
+  for (const Suite& suite : a_suite_of_each_field()) {
+    // Emulation is too slow for larger fields, where the self-test covers its widths.
+    if (engine.backend() == "emulated" && suite.field->bits > 1024) continue;
+    const std::vector<Case> cases = derivations_of(suite);
+    for (const std::size_t lanes : engine.widths(*suite.field)) {
+      if (lanes > 1 && lanes < kLanes) check_cases(engine, std::span(cases).first(lanes), path_of(lanes), random);
+    }
   }
 }
 
@@ -73,7 +76,7 @@ TEST_CASE("the other methods on the dummy-free suite and on CTIDH", "[backend]")
 
 TEST_CASE("the self-test passes", "[backend]") {
   SeededRandom random(5);
-  for (const Field& field : fields()) {
+  for (const Field& field : all_fields()) {
     for (const std::size_t lanes : widths_of(backend_under_test())) {
       CHECK(Engine(backend_under_test()).self_test(field, lanes, random));
     }
@@ -81,9 +84,9 @@ TEST_CASE("the self-test passes", "[backend]") {
 }
 
 TEST_CASE("the KEM gives the oracle's secret, and both ends agree") {
-  const Engine engine = *Engine::create();
+  const Engine engine(backend_under_test());
   SeededRandom random(6);
-  for (const Suite& suite : suites()) {
+  for (const Suite& suite : all_suites()) {
     const Vectors vectors = vectors_of(suite.name);
     for (const Exchange& each : vectors.exchanges) {
       CHECK(to_hex(*kem_secret(each.shared_curve, each.peer_public_key, each.public_key)) == to_hex(each.kem_secret));

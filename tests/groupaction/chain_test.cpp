@@ -14,7 +14,7 @@ using groupaction::SmallPrime;
 /// The base curve, with a plain ladder as the second opinion.
 class BaseCurve {
  public:
-  explicit BaseCurve(const Field& field) : work(backends().back().on(Path::single, field), field), curve(work) {
+  explicit BaseCurve(const Field& field) : work(backend_named("portable").on(Path::single, field), field), curve(work) {
     decode(work, curve, {});
   }
 
@@ -71,7 +71,7 @@ class BaseCurve {
     REQUIRE(random_.fill(bytes));
     work.load_random(point.x, bytes);
     work.fp.copy(point.z, work.scale());
-    multiply_by_four(work, point, curve);
+    double_repeatedly(work, {&point, 1}, work.field.power_of_two, curve);
     return point;
   }
 
@@ -85,8 +85,8 @@ class BaseCurve {
 }  // namespace
 
 TEST_CASE("every chain reaches its prime") {
-  for (const Field& field : fields()) {
-    for (const SmallPrime& prime : groupaction::small_primes(field)) {
+  for (const Field& field : all_fields()) {
+    for (const SmallPrime& prime : field.small_primes()) {
       unsigned a = 1, b = 2;
       for (unsigned link = 0; link < prime.links; ++link) {
         const unsigned sum = a + b;
@@ -99,14 +99,14 @@ TEST_CASE("every chain reaches its prime") {
 }
 
 TEST_CASE("every chain takes just its own prime out of each prime order") {
-  const Field& field = fields()[GENERATE(range<std::size_t>(0, fields().size()))];
+  const Field& field = all_fields()[GENERATE(range<std::size_t>(0, all_fields().size()))];
   BaseCurve base(field);
   std::set<unsigned> untested(field.primes.begin(), field.primes.end());
   while (!untested.empty()) {
     base.for_each_prime_order(base.random_point(), field.primes, [&](Point point, unsigned order) {
       if (untested.erase(order) == 0) return;
       const Point result(base.work);
-      for (const SmallPrime& prime : groupaction::small_primes(field)) {
+      for (const SmallPrime& prime : field.small_primes()) {
         if (prime.value < order) continue;  // No multiple on the way can be infinity.
         copy(base.work, result, point);
         remove_prime(base.work, {&result, 1}, prime, base.curve);
@@ -120,7 +120,7 @@ TEST_CASE("every chain takes just its own prime out of each prime order") {
 
 TEST_CASE("a secret chain counts only its own links, on composite orders and on infinity") {
   const Field& field = fields()[0];
-  const auto primes = groupaction::small_primes(field);
+  const auto primes = field.small_primes();
   const std::vector<unsigned> factors = GENERATE(std::vector<unsigned>{}, std::vector{3U}, std::vector{3U, 5U},
                                                  std::vector{3U, 7U}, std::vector{5U, 11U}, std::vector{3U, 5U, 7U});
   const unsigned order = std::reduce(factors.begin(), factors.end(), 1U, std::multiplies());

@@ -99,8 +99,10 @@ class ContractChecker final : public fp::Arithmetic {
 }  // namespace
 
 TEST_CASE("no formula breaks a bound on weights, or depends on the order of independent products") {
-  const Suite& suite = suite_named(GENERATE("csidh-512", "ctidh-512", "ctidh-1024", "ctidh-2048"));
-  const ContractChecker checker(backends().back().on(Path::single, *suite.field));
+  auto chosen = a_suite_of_each_field();
+  chosen.emplace_back(suite_named("csidh-512"));
+  const Suite& suite = chosen[GENERATE_COPY(range<std::size_t>(0, chosen.size()))];
+  const ContractChecker checker(backend_named("portable").on(Path::single, *suite.field));
   const Backend backend{"checked", "", true, [&](std::size_t) -> const fp::Arithmetic& { return checker; }};
   const Exchange exchange = vectors_of(suite.name).exchanges[0];
   SeededRandom random(11);
@@ -110,7 +112,8 @@ TEST_CASE("no formula breaks a bound on weights, or depends on the order of inde
   CHECK(checker.violations == 0);
 
   // The control: a subtrahend that is too heavy.
-  alignas(fp::kElementAlignment) std::uint64_t words[32]{};
+  std::vector<std::uint64_t> element(checker.element_words);
+  std::uint64_t* words = element.data();
   checker.load({words}, 0, words);
   checker.subtract({words}, {words}, {words});
   checker.subtract({words}, {words}, {words});

@@ -10,31 +10,32 @@
 namespace csidh {
 
 TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
-  const Backend twin = test::backend_named("twin"), plain = test::backend_named("plain");
-  const Backend absent{"absent", "", false, twin.single, twin.widths};
+  const Backend emulated = test::backend_named("emulated"), plain = test::backend_named("plain");
+  const Backend absent{"absent", "", false, emulated.single, emulated.widths};
   // Any other arithmetic will do, since nothing is computed.
   const Backend narrow{"narrow", "", true, plain.single, {{kLanes, plain.single, 5}}};
-  const std::vector candidates{absent, twin, narrow, plain};
-  const Field& field = fields()[GENERATE(0, 1, 2)];
+  const std::vector candidates{absent, emulated, narrow, plain};
+  const Field& field = fields()[GENERATE(range<std::size_t>(0, fields().size()))];
 
-  const auto choose = [&](double twin_batched, double twin_single, double other) {
-    const std::map<const fp::Arithmetic*, double> seconds{{&twin.on(Path::batched, field), twin_batched},
-                                                          {&twin.on(Path::batched, field, 4), twin_batched * 0.6},
-                                                          {&twin.on(Path::batched, field, 2), twin_batched * 0.5},
-                                                          {&twin.on(Path::single, field), twin_single},
-                                                          {&plain.on(Path::single, field), other}};
+  const auto choose = [&](double emulated_batched, double emulated_single, double other) {
+    const std::map<const fp::Arithmetic*, double> seconds{
+        {&emulated.on(Path::batched, field), emulated_batched},
+        {&emulated.on(Path::batched, field, 4), emulated_batched * 0.6},
+        {&emulated.on(Path::batched, field, 2), emulated_batched * 0.5},
+        {&emulated.on(Path::single, field), emulated_single},
+        {&plain.on(Path::single, field), other}};
     return fastest_of(candidates, field, [&](const fp::Arithmetic& timed, const Field&) { return seconds.at(&timed); });
   };
   const auto single_of = [&](const Backend& backend) { return &backend.on(Path::single, field); };
 
   SECTION("the first stays unless another gains a tenth") {
-    CHECK(choose(100, 100, 91).name == "twin");
-    CHECK(single_of(choose(100, 100, 91)) == single_of(twin));
+    CHECK(choose(100, 100, 91).name == "emulated");
+    CHECK(single_of(choose(100, 100, 91)) == single_of(emulated));
     CHECK(choose(100, 100, 89).name == "narrow");
   }
   SECTION("the paths are chosen apart") {
     const Backend mixed = choose(100, 200, 150);
-    CHECK(&mixed.on(Path::batched, field) == &twin.on(Path::batched, field));
+    CHECK(&mixed.on(Path::batched, field) == &emulated.on(Path::batched, field));
     CHECK(single_of(mixed) == single_of(plain));
   }
   SECTION("jobs are batched from where that pays, which may be never") {
@@ -55,12 +56,12 @@ TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
       if (&timed == single_of(plain)) return 200;
       return seen.insert(&timed).second ? 400 : 100;
     });
-    CHECK(chosen.name == "twin");
-    CHECK(single_of(chosen) == single_of(twin));
+    CHECK(chosen.name == "emulated");
+    CHECK(single_of(chosen) == single_of(emulated));
   }
   SECTION("a clock that stands still changes nothing") {
-    CHECK(choose(0, 0, 0).name == "twin");
-    CHECK(choose(0, 0, 0).widths.back().singles == twin.widths.back().singles);
+    CHECK(choose(0, 0, 0).name == "emulated");
+    CHECK(choose(0, 0, 0).widths.back().singles == emulated.widths.back().singles);
   }
   SECTION("without vectors there is no batched path") {
     CHECK(!fastest_of(std::vector{absent, plain}, field, time_chains).batches());

@@ -9,8 +9,6 @@
 
 namespace csidh::test {
 
-inline const Suite& suite_named(std::string_view name) { return **find_suite(name); }
-
 template <class T>
 std::string reason_of(const Result<T>& result) {
   return result ? "accepted" : std::string(name_of(result.error().reason));
@@ -46,9 +44,10 @@ struct Case {
 };
 
 inline Case derivation(const Suite& suite, const Exchange& exchange) {
+  static const Backend kPortable = backend_named("portable");
   SeededRandom random(1);
   return {*PrivateKey::parse(suite, exchange.private_key),
-          *Engine::create()->validate(*suite.field, exchange.peer_public_key, random), to_hex(exchange.shared_curve)};
+          *Engine(kPortable).validate(*suite.field, exchange.peer_public_key, random), to_hex(exchange.shared_curve)};
 }
 
 inline Case key_generation(const Suite& suite, const Exchange& exchange) {

@@ -6,7 +6,7 @@
 namespace csidh::test {
 
 TEST_CASE("each refused private key gets its reason, and the others encode as they came") {
-  for (const Suite& suite : suites()) {
+  for (const Suite& suite : all_suites()) {
     const Vectors vectors = vectors_of(suite.name);
     for (const RefusedKey& refused : vectors.refused_private_keys) {
       CAPTURE(suite.name, refused.note);
@@ -27,7 +27,7 @@ TEST_CASE("the reference suite also reads a byte for each prime") {
 
 TEST_CASE("generated keys lie in their key space, and reach both signs of every prime") {
   SeededRandom random(12);
-  for (const Suite& suite : suites()) {
+  for (const Suite& suite : all_suites()) {
     std::vector<unsigned> signs(suite.field->primes.size());
     for (int i = 0; i < 400; ++i) {
       const PrivateKey key = *PrivateKey::generate(suite, random);

@@ -7,9 +7,11 @@
 namespace csidh::test {
 
 TEST_CASE("the suites are the published ones") {
-  const auto tables = nlohmann::json::parse(std::ifstream(test_file("suites.json")));
+  auto tables = nlohmann::json::parse(std::ifstream(test_file("suites.json")));
   CHECK(tables["suites"].size() == suites().size());
-  for (const Suite& suite : suites()) {
+  tables["suites"].update(tables["test_suites"]);
+  tables["fields"].update(tables["test_fields"]);
+  for (const Suite& suite : all_suites()) {
     const auto& table = tables["suites"].at(std::string(suite.name));
     const auto& field = tables["fields"].at(std::string(suite.field->name));
     std::vector<int> sizes, bounds;
@@ -22,6 +24,7 @@ TEST_CASE("the suites are the published ones") {
     CHECK(table["group_bounds"] == bounds);
     CHECK(table["same_parity_as_bound"] == suite.dummy_free);
     CHECK(field["bytes"] == suite.field->key_bytes);
+    CHECK(field.value("power_of_two", 2U) == suite.field->power_of_two);
     CHECK(field["primes"] == std::vector<int>(suite.field->primes.begin(), suite.field->primes.end()));
   }
 }
@@ -30,7 +33,12 @@ TEST_CASE("suites are found by their exact names") {
   CHECK((*find_suite(""))->name == "csidh-512");
   CHECK(reason_of(find_suite("CTIDH-512")) == "UNKNOWN_SUITE");
   CHECK(find_field("p1024") == suite_named("ctidh-1024").field);
-  CHECK(find_field("p4096") == nullptr);
+}
+
+TEST_CASE("the field that only tests have is not served") {
+  const Suite& suite = all_suites().back();
+  CHECK(reason_of(find_suite(suite.name)) == "UNKNOWN_SUITE");
+  CHECK(find_field(suite.field->name) == nullptr);
 }
 
 }  // namespace csidh::test

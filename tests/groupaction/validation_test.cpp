@@ -6,7 +6,7 @@ namespace csidh::test {
 TEST_CASE("good and bad keys side by side get their own answers", "[backend]") {
   const Engine engine(backend_under_test());
   SeededRandom random(14);
-  for (const Suite& suite : suites()) {
+  for (const Suite& suite : all_suites()) {
     const Vectors vectors = vectors_of(suite.name);
     std::vector<ByteView> keys;
     std::vector<std::string> expected;

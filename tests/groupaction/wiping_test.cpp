@@ -41,7 +41,7 @@ struct StackUse {
 [[maybe_unused]] StackUse stack_use(const std::function<void()>& work) {
   struct Run {
     const std::function<void()>& work;
-    Bytes stack = Bytes(4 * kEngineStackBytes, kUntouched);
+    Bytes stack = Bytes(4 * engine_stack_bytes(), kUntouched);
     StackUse use{};
   } run{work};
   const auto body = [](void* argument) -> void* {
@@ -76,8 +76,9 @@ void search_for_secrets(const void* memory, std::size_t size) {
 }  // namespace
 
 #ifndef CSIDH_SANITIZED
-TEST_CASE("an action wipes all the stack that it used, and fits in kEngineStackBytes", "[backend]") {
-  const Suite& suite = suite_named("ctidh-2048");
+TEST_CASE("an action wipes all the stack that it used, and fits in the engine's stack", "[backend]") {
+  const Suite& suite = a_suite_of_each_field()[GENERATE(range<std::size_t>(0, all_fields().size()))];
+  const std::size_t wiped = groupaction::wiped_stack_bytes(*suite.field);
   const Case each = derivation(suite, vectors_of(suite.name).exchanges[0]);
   const Engine engine(backend_under_test());
   for (const std::size_t lanes : widths_of(backend_under_test())) {
@@ -85,15 +86,16 @@ TEST_CASE("an action wipes all the stack that it used, and fits in kEngineStackB
     const auto action = engine.start(std::vector(lanes, Task{&each.key, &each.curve}), path_of(lanes));
     // The first 80 steps reach past the first isogenies.
     const StackUse use = stack_use([&] {
-      for (int step = 0; step < 80; ++step) INVARIANT(action->step(random));
+      for (int step = 0; step < 80 && !action->done(); ++step) INVARIANT(action->step(random));
     });
+    CAPTURE(suite.name, lanes);
     CHECK(use.deepest_left < 1024);
-    CHECK(use.deepest < groupaction::kWipedStackBytes + 1024);
+    CHECK(use.deepest < wiped + 1024);
     const StackUse validation =
         stack_use([&] { INVARIANT(engine.validate(*suite.field, each.curve.bytes(), random)); });
-    CHECK(validation.deepest < groupaction::kWipedStackBytes);
+    CHECK(validation.deepest < wiped);
   }
-  static_assert(2 * groupaction::kWipedStackBytes <= kEngineStackBytes);
+  CHECK(2 * wiped <= engine_stack_bytes());
 }
 #endif
 

@@ -11,14 +11,19 @@
 
 namespace csidh::test {
 
-TEST_CASE("each suite's sizes fit the header's bounds, and its keys give the oracle's answers") {
+TEST_CASE("a suite opens only if it fits the header's bounds, and its keys give the oracle's answers") {
   for (const Suite& suite : suites()) {
-    const Context context = open_context(std::string(suite.name).c_str());
-    const Exchange known = vectors_of(suite.name).exchanges.front();
+    const std::string name(suite.name);
+    const Exchange known = vectors_of(name).exchanges.front();
+    if (known.private_key.size() > CSIDH_MAX_PRIVATE_KEY_SIZE || known.public_key.size() > CSIDH_MAX_PUBLIC_KEY_SIZE) {
+      csidh_context* refused = nullptr;
+      CHECK(csidh_open(&refused, name.c_str(), nullptr) == CSIDH_UNKNOWN_SUITE);
+      CHECK(csidh_open_daemon(&refused, name.c_str(), nullptr, 1) == CSIDH_UNKNOWN_SUITE);
+      continue;
+    }
+    const Context context = open_context(name.c_str());
     CHECK(csidh_private_key_size(context.get()) == known.private_key.size());
     CHECK(csidh_public_key_size(context.get()) == known.public_key.size());
-    CHECK(known.private_key.size() <= CSIDH_MAX_PRIVATE_KEY_SIZE);
-    CHECK(known.public_key.size() <= CSIDH_MAX_PUBLIC_KEY_SIZE);
     Bytes curve(known.public_key.size());
     CHECK(derive_into(curve, context, known.private_key, known.peer_public_key) == CSIDH_OK);
     CHECK(curve == known.shared_curve);
@@ -100,6 +105,7 @@ TEST_CASE("wrong arguments are errors") {
   CHECK(csidh_derive_batch(context.get(), nullptr, 1) == CSIDH_BAD_ARGUMENT);
   CHECK(csidh_derive_batch(context.get(), nullptr, 0) == CSIDH_OK);
   CHECK(csidh_public_key_size(nullptr) == 0);
+  CHECK(std::string(csidh_status_name(CSIDH_ON_SURFACE)) == "ON_SURFACE");
   CHECK(std::string(csidh_status_name(-1)) == "UNKNOWN");
   csidh_close(nullptr);
 }

@@ -4,23 +4,68 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "lib/fp/portable.h"
-#include "lib/fp_ifma/backends.h"
+#include "daemon/groupaction/from_tables.h"
+#include "tests/support/primes.h"
 
 namespace csidh::test {
+namespace {
+
+const auto kFields = groupaction::fields_of(TestPrimes{}, fields().size());
+constexpr Group kGroups[] = {{2, 3}, {3, 3}, {5, 2}, {5, 0}, {6, 2}, {6, 2}, {1, 1}};
+const Suite kSuites[] = {{.name = "test-760", .field = kFields.data(), .groups = kGroups}};
+
+template <class T>
+std::vector<std::reference_wrapper<const T>> both(std::span<const T> served, std::span<const T> for_tests) {
+  std::vector<std::reference_wrapper<const T>> all(served.begin(), served.end());
+  all.insert(all.end(), for_tests.begin(), for_tests.end());
+  return all;
+}
+
+template <class Primes>
+Backend backend_of(std::string_view name) {
+  std::vector<Backend> all = groupaction::backends_of<Primes>();
+  const auto emulated = [](std::size_t lanes) { return std::bind_front(fp::emulated_ifma<Primes>, lanes); };
+  all.push_back(
+      {"emulated", "", true, emulated(1), {{2, emulated(2), 1.7}, {4, emulated(4), 2.5}, {8, emulated(8), 4.4}}});
+  all.push_back({"plain", "", true, fp::plain_words<Primes>});
+#ifdef __x86_64__
+  all.push_back({"mulx", "", true, fp::mulx_words<Primes>});  // For valgrind, which runs ADX but does not announce it.
+#endif
+  const auto backend = std::ranges::find(all, name, &Backend::name);
+  INVARIANT(backend != all.end());
+  return *backend;
+}
+
+void extend(Backend::ArithmeticFor& served, const Backend::ArithmeticFor& for_tests) {
+  served = [served, for_tests](std::size_t field) -> const fp::Arithmetic& {
+    return field < fields().size() ? served(field) : for_tests(field - fields().size());
+  };
+}
+
+}  // namespace
+
+std::vector<std::reference_wrapper<const Field>> all_fields() { return both<Field>(fields(), kFields); }
+std::vector<std::reference_wrapper<const Suite>> all_suites() { return both<Suite>(suites(), kSuites); }
+
+const Suite& suite_named(std::string_view name) {
+  const auto* for_tests = std::ranges::find(kSuites, name, &Suite::name);
+  return for_tests != std::end(kSuites) ? *for_tests : **find_suite(name);
+}
+
+std::vector<std::reference_wrapper<const Suite>> a_suite_of_each_field() {
+  std::vector<std::reference_wrapper<const Suite>> chosen(all_fields().size(), suites().front());
+  for (const Suite& suite : all_suites()) chosen[suite.field->index] = suite;
+  return chosen;
+}
 
 Backend backend_named(std::string_view name) {
-  if (name == "twin") {
-    return {"twin",
-            "",
-            true,
-            fp::twin_single,
-            {{2, fp::twin_2_lanes, 1.7}, {4, fp::twin_4_lanes, 2.5}, {8, fp::twin_8_lanes, 4.4}}};
+  Backend backend = backend_of<ServedPrimes>(name);
+  const Backend for_tests = backend_of<TestPrimes>(name);
+  extend(backend.single, for_tests.single);
+  for (std::size_t i = 0; i < backend.widths.size(); ++i) {
+    extend(backend.widths[i].arithmetic, for_tests.widths[i].arithmetic);
   }
-  if (name == "plain") return {"plain", "", true, fp::plain_words};
-  const auto backend = std::ranges::find(backends(), name, &Backend::name);
-  INVARIANT(backend != backends().end());
-  return *backend;
+  return backend;
 }
 
 const Backend& backend_under_test() {
@@ -34,9 +79,15 @@ const Backend& backend_under_test() {
 }
 
 std::vector<Path> paths_of(const Backend& backend) {
-  return backend.batches() ? std::vector{Path::single, Path::batched} : std::vector{Path::single};
+  if (!backend.batches()) return {Path::single};
+  const bool borrows = &backend.single(0) == &backends().back().single(0);
+  return borrows ? std::vector{Path::batched} : std::vector{Path::single, Path::batched};
 }
 
-std::vector<std::size_t> widths_of(const Backend& backend) { return Engine(backend).widths(fields().front()); }
+std::vector<std::size_t> widths_of(const Backend& backend) {
+  std::vector<std::size_t> widths = Engine(backend).widths(fields().front());
+  if (paths_of(backend).front() != Path::single) widths.erase(widths.begin());
+  return widths;
+}
 
 }  // namespace csidh::test

@@ -50,7 +50,9 @@ class CountingArithmetic final : public fp::Arithmetic {
   void count(double& counter, std::size_t operations) const { counter += static_cast<double>(operations * lanes); }
 
   void count_instructions(auto list) const {
-    if (is_ifma_) counts_.ifma_instructions += static_cast<double>(fp::ifma_instructions(inner_, field_.bits(), list));
+    if (is_ifma_)
+      counts_.ifma_instructions +=
+          static_cast<double>(fp::ifma_instructions(inner_, field_.bits, field_.power_of_two, list));
   }
 
   static bool is_ifma(const fp::Arithmetic& arithmetic, const Field& field) {

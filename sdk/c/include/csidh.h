@@ -19,7 +19,8 @@ extern "C" {
 #define CSIDH_API __attribute__((visibility("default")))
 #define CSIDH_CHECKED CSIDH_API __attribute__((warn_unused_result))
 
-/** Room for a key of any suite. Ciphertexts and shared curves are as long as public keys. */
+/** Room for a key of any suite that csidh_open and csidh_open_daemon accept, in this release or a later one.
+ * Ciphertexts and shared curves are as long as public keys. */
 #define CSIDH_MAX_PRIVATE_KEY_SIZE 231
 #define CSIDH_MAX_PUBLIC_KEY_SIZE 256
 /** The KEM's secret. */
@@ -49,7 +50,9 @@ typedef enum csidh_status {
   CSIDH_OVERLOADED = 16,    /**< The daemon refused the work. Try later. */
   CSIDH_UNKNOWN_KEY = 17,   /**< The daemon holds no key of that name. */
   CSIDH_KEY_FORBIDDEN = 18, /**< This user may not use the held key. */
-  CSIDH_WRONG_SUITE = 19    /**< The held key is of another suite than the context. */
+  CSIDH_WRONG_SUITE = 19,   /**< The held key is of another suite than the context. */
+
+  CSIDH_ON_SURFACE = 20 /**< The public key has a square A^2 - 4. No suite of this release gives it. */
 } csidh_status;
 
 /** The release, such as "0.1.0". */
@@ -95,8 +98,9 @@ CSIDH_CHECKED csidh_status csidh_generate_key_pair(const csidh_context* context,
 CSIDH_CHECKED csidh_status csidh_get_public_key(const csidh_context* context, const csidh_key* key, uint8_t* public_key,
                                                 size_t public_key_size);
 
-/** CSIDH_OK for a valid key. Only the statuses from CSIDH_WRONG_LENGTH to CSIDH_NOT_SUPERSINGULAR say that it is
- * invalid. The functions below validate their peers' keys and ciphertexts themselves. */
+/** CSIDH_OK for a valid key. Only CSIDH_ON_SURFACE and the statuses from CSIDH_WRONG_LENGTH to
+ * CSIDH_NOT_SUPERSINGULAR say that it is invalid. The functions below validate their peers' keys and ciphertexts
+ * themselves. */
 CSIDH_CHECKED csidh_status csidh_validate(const csidh_context* context, const uint8_t* public_key,
                                           size_t public_key_size);
 

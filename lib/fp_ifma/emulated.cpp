@@ -6,19 +6,17 @@
 namespace csidh::fp {
 namespace {
 
-thread_local std::size_t instructions = 0;
-
-struct Twin {
+struct Emulated {
   static constexpr std::uint64_t kOperandMask = (std::uint64_t{1} << 52) - 1;
 
   [[gnu::noinline]] static void add_low(Vector8& sum, const Vector8& a, const Vector8& b) {
-    ++instructions;
+    ++emulated_instructions;
 #pragma GCC unroll 8
     for (int lane = 0; lane < 8; ++lane) sum[lane] += a[lane] * b[lane] & kOperandMask;
   }
 
   [[gnu::noinline]] static void add_high(Vector8& sum, const Vector8& a, const Vector8& b) {
-    ++instructions;
+    ++emulated_instructions;
 #pragma GCC unroll 8
     for (int lane = 0; lane < 8; ++lane) {
       sum[lane] += static_cast<std::uint64_t>(DoubleWord{a[lane] << 12} * (b[lane] & kOperandMask) >> 64);
@@ -46,17 +44,11 @@ struct Twin {
 
 }  // namespace
 
-std::size_t twin_instructions() { return instructions; }
-
-const Arithmetic& twin_single(std::size_t prime) { return Primes::arithmetic<PairedArithmetic, Twin>(prime); }
-const Arithmetic& twin_2_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Twin>, 2>>(prime);
+template <class Primes>
+const Arithmetic& emulated_ifma(std::size_t lanes, std::size_t prime) {
+  if (lanes == 1) return Primes::template arithmetic<PairedArithmetic, Emulated>(prime);
+  return sliced<Primes, WideLimbs<Emulated>, 2, 4, 8>(lanes, prime);
 }
-const Arithmetic& twin_4_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Twin>, 4>>(prime);
-}
-const Arithmetic& twin_8_lanes(std::size_t prime) {
-  return Primes::arithmetic<SlicedArithmetic, InLanes<WideLimbs<Twin>, 8>>(prime);
-}
+template const Arithmetic& emulated_ifma<CSIDH_PRIMES>(std::size_t, std::size_t);
 
 }  // namespace csidh::fp

@@ -1,0 +1,66 @@
+// A prime that we can compute in, and the constants that follow from it. Whoever needs primes lists their own.
+#pragma once
+
+#include <bit>
+
+#include "lib/fp/arithmetic.h"
+#include "lib/fp/number.h"
+
+namespace csidh::fp {
+
+/// p = 2^kTwos·∏kOddFactors − 1, where the factors are an array of 16-bit numbers.
+template <std::size_t kTwos, auto kOddFactors>
+class Prime {
+  static_assert(kTwos >= 2, "p must be 3 mod 4");
+  static constexpr std::size_t kRoom = (kTwos + 16 * kOddFactors.size()) / 64 + 1;
+  static constexpr Number<kRoom> kProduct = [] {
+    Number<kRoom> product{};
+    product[kTwos / 64] = std::uint64_t{1} << kTwos % 64;
+    for (const std::uint16_t factor : kOddFactors) product = times<kRoom>(product, factor);
+    return product;
+  }();
+
+ public:
+  static constexpr std::size_t kPowerOfTwo = kTwos;
+  static constexpr auto kFactors = kOddFactors;
+  static constexpr std::size_t kBits = [] {
+    std::size_t top = kRoom - 1;
+    while (kProduct[top] == 0) --top;
+    return 64 * top + std::bit_width(kProduct[top]);
+  }();
+
+  /// Enough for 2p, in the blocks of eight that the scalar code takes.
+  static constexpr std::size_t kWords = 8 * (kBits / 512 + 1);
+  static constexpr Number<kWords> kPlusOne = times<kWords>(kProduct, 1);
+  static constexpr Number<kWords> kValue = [] {
+    Number<kWords> value{1};
+    subtract_words(value.data(), kPlusOne.data(), value.data(), kWords);
+    return value;
+  }();
+  static constexpr std::uint64_t kNegatedInverse = negated_inverse(kValue[0]);
+
+  /// 1/radix mod p, in limbs. It is (k·p + 1)/radix, for the k that makes this whole.
+  template <std::size_t kLimbs>
+  static constexpr Number<kLimbs> radix_inverse(unsigned radix_bits) {
+    const std::uint64_t k = kNegatedInverse & ((std::uint64_t{1} << radix_bits) - 1);
+    return to_limbs<kLimbs>(times<kWords + 1>(kValue, k, 1), radix_bits, 1);
+  }
+};
+
+/// `csidh_arithmetic` in cmake/arithmetic.cmake compiles each instruction set's source file for such a list, which
+/// the file knows as CSIDH_PRIMES.
+template <class... Each>
+struct PrimeList {
+  /// Instantiates a backend for every prime, and gives the one at `index`. No code runs before `main`.
+  template <template <class, class> class Backend, class Target>
+  static const Arithmetic& arithmetic(std::size_t index) {
+    static constexpr const Arithmetic* kAll[] = {&kInstance<Backend<Target, Each>>...};
+    return *kAll[index];
+  }
+
+ private:
+  template <class Backend>
+  static constexpr Backend kInstance{};
+};
+
+}  // namespace csidh::fp

@@ -1,5 +1,0 @@
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  csidh_field_library(csidh_fp_avx SOURCES avx2.cpp avx512f.cpp)
-  set_source_files_properties(avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
-  set_source_files_properties(avx512f.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
-endif()
