@@ -28,16 +28,16 @@ Result<double> Derives::run(const PrivateKey* key) {
   return seconds;
 }
 
-Result<double> Derives::mean(double seconds) {
+Result<double> Derives::typical(double seconds) {
   double spent = 0;
-  std::size_t exchanges = 0;
+  std::vector<double> runs;
   do {
     const auto taken = run();
     if (!taken) return taken.error();
     spent += *taken;
-    exchanges += lanes();
+    runs.push_back(*taken);
   } while (spent < seconds);
-  return spent / static_cast<double>(exchanges);
+  return median(runs) / static_cast<double>(lanes());
 }
 
 // The shared curves become the next peers, so a wrong one fails validation.

@@ -6,32 +6,32 @@
 namespace csidh::bench {
 namespace {
 
-/// The fastest of many short runs, since noise only ever adds.
+/// The median of many short runs.
 double nanoseconds_for(double seconds, const auto& operation) {
   constexpr int kRepeats = 200;
-  double spent = 0, fastest = 1;
+  constexpr std::size_t kMostRuns = 1'000'000;  // Bounds the memory.
+  std::vector<double> runs;
+  double spent = 0;
   do {
-    const double run = seconds_for([&] {
+    spent += runs.emplace_back(seconds_for([&] {
       for (int i = 0; i < kRepeats; ++i) operation();
-    });
-    fastest = std::min(fastest, run);
-    spent += run;
-  } while (spent < seconds);
-  return fastest * 1e9 / kRepeats;
+    }));
+  } while (spent < seconds && runs.size() < kMostRuns);
+  return median(runs) * 1e9 / kRepeats;
 }
 
 }  // namespace
 
 double ifma_issue_rate() {
-  double best = 0;
+  std::vector<double> rates(2000);
 #ifdef __x86_64__
-  for (int burst = 0; burst < 2000; ++burst) {
+  for (double& rate : rates) {
     std::size_t issued = 0;
     const double seconds = seconds_for([&] { issued = fp::issue_ifma_burst(); });
-    best = std::max(best, static_cast<double>(issued) / seconds);
+    rate = static_cast<double>(issued) / seconds;
   }
 #endif
-  return best;
+  return median(rates);
 }
 
 FieldTimes time_field(const fp::Arithmetic& arithmetic, const Field& field, double seconds) {

@@ -103,7 +103,7 @@ class Run {
   Status time_derives(const Suite& suite, const char* path_name, Path path, std::pair<const char*, Method> method,
                       Json& entry) const {
     auto derives = Derives::create(engine_.backend_for(*suite.field), suite, path, method.second, options_.jobs);
-    const auto seconds = derives ? derives->mean(options_.seconds) : derives.error();
+    const auto seconds = derives ? derives->typical(options_.seconds) : derives.error();
     if (!seconds) return seconds.error();
     say("  %-8s %-14s %8.2f ms for each Derive, %.1f a second\n", path_name, path == Path::batched ? method.first : "",
         1000 * *seconds, 1 / *seconds);
@@ -126,7 +126,7 @@ class Run {
   Status compare_with_issue_rate(const Suite& suite, const char* path_name, Path path, const Counts& counts,
                                  Json& entry) const {
     auto derives = Derives::create(engine_.backend_for(*suite.field), suite, path);
-    const auto seconds = derives ? derives->mean(options_.seconds) : derives.error();
+    const auto seconds = derives ? derives->typical(options_.seconds) : derives.error();
     if (!seconds) return seconds.error();
     const double peak = ifma_issue_rate(), share = counts.ifma_instructions / *seconds / peak;
     say("  %-8s %.1f million IFMA instructions, at %.0f %% of the %.2f a nanosecond that this core can issue\n",
@@ -156,7 +156,8 @@ int run(int argc, char** argv) {
   std::vector<std::string_view> suite_names;
   for (const Suite& suite : suites()) suite_names.push_back(suite.name);
   Options options;
-  const CommandLine command("csidh-bench", "Measures the field arithmetic and the group action on one core.");
+  const CommandLine command("csidh-bench",
+                            "Measures the field arithmetic and the group action on one core. Times are medians.");
   command.option("--suite", options.suites, "Only this suite; may be repeated").one_of(suite_names);
   command.option("--backend", options.backend, "The arithmetic").one_of(Engine::backend_names());
   command.option("--only", options.parts, "Only this part; may be repeated. The timing test runs only when named")

@@ -1,6 +1,7 @@
 // What csidh-bench measures. Each runs for about `seconds`, and at least once.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 #include "daemon/groupaction/backend.h"
@@ -13,7 +14,13 @@ inline double seconds_for(const auto& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// Nanoseconds for each lane's operation.
+/// Needs at least one value.
+inline double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// Median nanoseconds for each lane's operation.
 struct FieldTimes {
   double multiply, square, product_in_sum, add_and_subtract;
 };
@@ -31,8 +38,8 @@ class Derives {
   /// The seconds that one batch, or one lone exchange, takes. With `key`, every lane uses that.
   Result<double> run(const PrivateKey* key = nullptr);
 
-  /// Seconds for each exchange.
-  Result<double> mean(double seconds);
+  /// The median run's seconds for each exchange.
+  Result<double> typical(double seconds);
 
  private:
   Derives(const Backend& backend, const Suite& suite, Path path, Method method)
@@ -58,7 +65,7 @@ struct Counts {
 
 Result<Counts> count_operations(const Backend& backend, const Suite& suite, Path path, double seconds);
 
-/// The most IFMA instructions that this core issues in a second. Needs IFMA.
+/// How many IFMA instructions this core can issue in a second: the median of short bursts. Needs IFMA.
 double ifma_issue_rate();
 
 /// Welch's t-test between the times of the lightest key and of random keys, taken in random order.
