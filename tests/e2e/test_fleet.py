@@ -1,6 +1,5 @@
 """Three daemons behind HAProxy, from config/haproxy/fleet*, while they are restarted and killed."""
 
-import csv
 import os
 import signal
 import threading
@@ -10,10 +9,11 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from support.clients import GrpcClient, derives, refusal
 from support.credentials import Authority, write_secret
-from support.daemon import SMALL, Daemon
+from support.daemon import SMALL
 from support.environment import PATIENCE, wait_until
+from support.link import pool_daemon, server_stats
 from support.proxies import open_site, running
-from support.sockets import dial, free_port, read_to_end
+from support.sockets import free_port
 from support.vectors import DERIVE
 
 SERVERS = {"first": "192.0.2.1", "second": "192.0.2.2", "third": "192.0.2.3"}
@@ -25,22 +25,14 @@ class Fleet:
         site = stack.enter_context(open_site())
         authority = Authority(site.folder / "fleet")
         self.caller = authority.issue("caller")
-        balancer, server = authority.server(), authority.issue("csidhd.internal")
+        balancer = authority.server()
         pem = write_secret(site.folder / "balancer.pem", balancer.cert.read_bytes() + balancer.key.read_bytes())
         self.admin = site.folder / "admin.sock"
 
         self.daemons, places = {}, {}
-        files = {
-            "server.crt": server.cert,
-            "/run/credentials/csidhd.service/server.key": server.key,
-            "balancers-ca.crt": authority.cert,
-        }
         for name, example in SERVERS.items():
-            calls, checks = free_port(), free_port()
-            ports = {"0.0.0.0:50051": f"127.0.0.1:{calls}", "0.0.0.0:9464": f"127.0.0.1:{checks}"}
-            config = site.install("haproxy/fleet-csidhd.toml", files, ports).read_text()
-            self.daemons[name] = stack.enter_context(Daemon(*SMALL, config=config, listen=False))
-            places[f"{example}:50051"] = f"127.0.0.1:{calls} port {checks}"
+            daemon, places[f"{example}:50051"] = pool_daemon(site, authority, SMALL)
+            self.daemons[name] = stack.enter_context(daemon)
         # Side by side, since each waits out its delay.
         stack.callback(lambda: [daemon.process.terminate() for daemon in self.daemons.values()])
 
@@ -59,11 +51,7 @@ class Fleet:
         wait_until(self.admin.exists)
 
     def stats(self, name):
-        with dial(f"unix:{self.admin}") as admin:
-            admin.sendall(b"show stat\n")
-            return next(
-                row for row in csv.DictReader(read_to_end(admin).decode().splitlines()) if row["svname"] == name
-            )
+        return server_stats(self.admin, name)
 
     def await_answers(self, name):
         before = int(self.stats(name)["hrsp_2xx"])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.environment import PLAIN_BUILD, ROOT
+from support.proxies import PREFERRED
 
 
 def test_quickstart():
@@ -25,7 +26,8 @@ def test_quickstart():
     )
     assert 0 < completed <= batched + single
     assert "Hello through HAProxy and csidhd." in output
-    assert "negotiated x25519_csidh512" in output
+    assert f"negotiated {PREFERRED}" in output
+    assert re.search(r"edge's daemon: [1-9].*by the origin's: [1-9]", output)
 
     assert set(Path("/tmp").glob("csidh-quickstart.*")) <= before
     with pytest.raises(ProcessLookupError):

@@ -8,27 +8,28 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from support.environment import PATIENCE, ROOT, wait_until
+from support.environment import PATIENCE, wait_until
 from support.processes import run
 from support.proxies import (
     GROUPS,
+    HAS_ML_KEM,
+    ML_KEM_GROUPS,
     PAGE,
     PATIENT,
+    PREFERRED,
+    STOCK,
     curl,
     haproxy,
+    haproxy_version,
+    insisting,
+    negotiated,
     nginx,
     open_site,
-    running,
-    s_client,
+    s_server,
     stunnel,
-    system_program,
 )
-from support.sockets import free_port
 from support.tls_client import ILLEGAL_PARAMETER, alert_for, shake_hands
 
-# OpenSSL's own defaults, whatever this machine's configuration says.
-STOCK = {"OPENSSL_CONF": os.devnull}
-HAS_ML_KEM = "X25519MLKEM768" in run("openssl", "list", "-kem-algorithms")
 CLASSICAL = ["X25519", "P-256", "P-384", "P-521", "X448", "ffdhe2048", "ffdhe4096"]
 ML_KEM = ["X25519MLKEM768", "X25519:X25519MLKEM768", "SecP256r1MLKEM768:X25519"] if HAS_ML_KEM else []
 
@@ -85,30 +86,6 @@ def site_with_key(kind):
         yield site
 
 
-@contextmanager
-def s_server(site, *flags, environment=STOCK):
-    port = free_port()
-    command = ["openssl", "s_server", "-accept", f"127.0.0.1:{port}", "-cert", site.certificate, "-www", *flags]
-    with running(site, port, command, {**os.environ, **environment}) as server:
-        yield server
-
-
-def negotiated(server, *flags, **settings):
-    """The protocol, the cipher, the group and the number of ClientHellos, or None if the handshake fails."""
-    output = s_client(server, "-msg", *flags, **settings)
-    if "HTTP/1." not in output:
-        return None
-    protocol, cipher = re.findall(r"New, (\S+), Cipher is (\S+)", output)[0]
-    group = re.search(r"(?:Temp Key|Negotiated TLS1.3 group): (.*)", output)
-    return protocol, cipher, group and group[1], output.count("ClientHello")
-
-
-def insisting(start):
-    """The edits that uncomment the recipe's lines for that."""
-    text = (ROOT / "config" / RECIPES[start]).read_text()
-    return {line: line[1:] for line in re.findall(r"(?m)^ *([#;]\w.*)", text)}
-
-
 def python_fetches(server, environment):
     program = (
         "import http.client, ssl, sys; context = ssl.create_default_context(cafile=sys.argv[2]);"
@@ -147,7 +124,7 @@ def test_a_server_without_our_groups_gets_what_it_got_before(version):
     assert all(outcomes[:6])
 
 
-@pytest.mark.parametrize("name", ["client.cnf", "client-insist.cnf", "server.cnf"])
+@pytest.mark.parametrize("name", ["client.cnf", "client-insist.cnf", "server.cnf", "edge.cnf"])
 def test_a_configuration_leaves_no_error_for_a_later_call_to_find(site, name):
     program = "import ctypes, ssl; ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT);"
     program += "print(ctypes.CDLL(ssl._ssl.__file__).ERR_peek_error())"
@@ -157,7 +134,7 @@ def test_a_configuration_leaves_no_error_for_a_later_call_to_find(site, name):
 @each_proxy
 def test_an_insisting_proxy_serves_only_our_groups(start):
     others = [(), ("-tls1_2",), ("-tls1_2", "-cipher", "kRSA"), ("-tls1_2", "-cipher", "kDHE")]
-    with site_with_key("RSA") as site, start(site, edits=insisting(start), CSIDH_ON_FAILURE="local") as proxy:
+    with site_with_key("RSA") as site, start(site, edits=insisting(RECIPES[start]), CSIDH_ON_FAILURE="local") as proxy:
         assert [negotiated(proxy, *flags, **STOCK) for flags in others] == [None] * len(others)
         assert curl(proxy, **PATIENT).stdout == PAGE
 
@@ -183,7 +160,7 @@ def test_a_second_default_server_keeps_nginx_on_our_groups(site):
     with nginx(site, edits=edits) as proxy:
         assert curl(proxy, **PATIENT).stdout == PAGE
         wait_until(lambda: (site.folder / "access.log").read_text(), "nginx's log line")
-    assert (site.folder / "access.log").read_text().split()[-1] == GROUPS[0]
+    assert (site.folder / "access.log").read_text().split()[-1] == PREFERRED
 
 
 def test_nginx_does_not_start_without_the_provider(site):
@@ -197,9 +174,9 @@ def test_the_log_names_each_requests_group(site, start):
         lines = site.logged('"GET ') if start is haproxy else (site.folder / "access.log").read_text().splitlines()
         return [line.split()[-1].lower() for line in lines]
 
-    groups = [*GROUPS[:2], "X25519", *ML_KEM[:1]]
+    groups = [*GROUPS[:2], "X25519", *ML_KEM[:1], *(ML_KEM_GROUPS if HAS_ML_KEM else [])]
     with start(site, CSIDH_TIMEOUT_MS=PATIENT["CSIDH_TIMEOUT_MS"]) as proxy:
-        if start is haproxy and re.search(r"version 2\.[0-7]\.", run(system_program("haproxy"), "-v")):
+        if start is haproxy and haproxy_version() < (2, 8):
             pytest.skip("HAProxy cannot log the group before 2.8")
         for count, group in enumerate(groups, 1):
             assert curl(proxy, "--curves", group, **PATIENT).stdout == PAGE

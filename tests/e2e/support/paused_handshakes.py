@@ -25,7 +25,7 @@ def listener_at(path: Path) -> Iterator[socket.socket]:
     path.unlink()
 
 
-def _closes_unread(connection: socket.socket) -> bool:
+def closes_unread(connection: socket.socket) -> bool:
     """Waits until the other end has read what we sent, or has closed."""
     deadline = time.monotonic() + PATIENCE
     while any(fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4))):
@@ -55,5 +55,5 @@ def abort_paused_handshakes(proxy: Proxy, count: int) -> int:
                 with provider:
                     request = native_pb.NativeRequest.FromString(read_frame(provider))
                     provider.sendall(frame(native_pb.NativeResponse(id=request.id, message=answer).SerializeToString()))
-                    abandoned += _closes_unread(provider)
+                    abandoned += closes_unread(provider)
     return abandoned

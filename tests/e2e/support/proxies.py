@@ -1,5 +1,6 @@
 """Runs Debian's HAProxy, nginx and stunnel on loopback, from the files in config/ with paths and ports replaced."""
 
+import functools
 import http.server
 import os
 import re
@@ -15,20 +16,29 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from support.credentials import Authority
 from support.daemon import Daemon
 from support.environment import PATIENCE, PLAIN_BUILD, ROOT, wait_until
-from support.processes import memory_kib
+from support.processes import memory_kib, run
 from support.sockets import free_port
 
 MODULES = PLAIN_BUILD / "lib/ossl-modules"
 GROUPS = ("x25519_csidh512", "x25519_csidh1024", "x25519_csidh2048")
+ML_KEM_GROUPS = tuple(group.replace("x25519", "x25519mlkem768") for group in GROUPS)
+HAS_ML_KEM = "X25519MLKEM768" in run("openssl", "list", "-kem-algorithms")
+needs_ml_kem = pytest.mark.skipif(not HAS_ML_KEM, reason="ML-KEM needs OpenSSL 3.5")
+PREFERRED = ML_KEM_GROUPS[0] if HAS_ML_KEM else GROUPS[0]  # What two ends with our recipes agree on.
 LISTEN = "0A"  # A state in /proc/net/tcp.
 KEPT_CONNECTIONS = 8  # The provider keeps this many to a daemon while it is idle.
 PAGE = b"the page behind the proxy\n"
 
 # For tests that are not about deadlines, so that a busy machine cannot fail them.
 PATIENT = {"CSIDH_TIMEOUT_MS": str(round(1000 * PATIENCE)), "CSIDH_ON_FAILURE": "fail"}
+
+# OpenSSL's own defaults, whatever this machine's configuration says.
+STOCK = {"OPENSSL_CONF": os.devnull}
 
 # Edits that end TLS on the port itself, where HAProxy leaks the stack of each paused handshake whose client resets.
 WITHOUT_GATE = {
@@ -44,6 +54,13 @@ PRIVILEGED_WORDS = re.compile(
 
 
 class Page(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # HAProxy resets the connections that it kept.
+            super().handle()
+
     def do_GET(self) -> None:
         self.send_response(200)
         self.send_header("Content-Length", str(len(PAGE)))
@@ -106,9 +123,9 @@ class Site:
         path = self.install(f"openssl/{name}", {"/usr/local/lib/ossl-modules": MODULES})
         return {**os.environ, "OPENSSL_CONF": str(path)}
 
-    def server_environment(self) -> dict[str, str]:
+    def server_environment(self, name: str = "server.cnf") -> dict[str, str]:
         replacements = {"/usr/local/lib/ossl-modules": MODULES, "/run/csidhd/csidhd.sock": self.socket}
-        return {**os.environ, "OPENSSL_CONF": str(self.install("openssl/server.cnf", replacements))}
+        return {**os.environ, "OPENSSL_CONF": str(self.install(f"openssl/{name}", replacements))}
 
 
 @contextmanager
@@ -116,6 +133,7 @@ def open_site() -> Iterator[Site]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="csidh-")))
         backend = stack.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Page))
+        backend.socket.listen(128)
         threading.Thread(target=backend.serve_forever, args=(0.02,), daemon=True).start()
         stack.callback(backend.shutdown)
         site = Site(folder, backend.server_port)
@@ -215,8 +233,25 @@ def system_program(name: str) -> str:
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or name
 
 
+@functools.cache
+def haproxy_version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"version (\d+)\.(\d+)", run(system_program("haproxy"), "-v"))[0]))
+
+
+def advice_for_ml_kem(name: str, setting: str) -> dict[str, str]:
+    """The edit that config/NAME asks for on OpenSSL 3.5."""
+    (groups,) = re.findall(r"On OpenSSL 3.5, begin \w+ list with `(.*)`", (ROOT / "config" / name).read_text())
+    return {setting: setting + groups} if HAS_ML_KEM else {}
+
+
+def insisting(name: str) -> dict[str, str]:
+    """The edits that uncomment the lines of config/NAME that refuse peers without our groups."""
+    return {line: line[1:] for line in re.findall(r"(?m)^ *([#;]\w.*)", (ROOT / "config" / name).read_text())}
+
+
 @contextmanager
 def running(site: Site, port: int, command: Sequence[object], environment: Mapping[str, str]) -> Iterator[Proxy]:
+    """Waits until it listens on `port`, unless that is 0."""
     name, *arguments = map(str, command)
     log = site.folder / f"{name}.log"
     with log.open("wb") as output:
@@ -232,7 +267,7 @@ def running(site: Site, port: int, command: Sequence[object], environment: Mappi
     def listening() -> bool:
         if process.poll() is not None:
             raise RuntimeError(f"{name} did not start:\n{log.read_text()}")
-        return f"0100007F:{port:04X} 00000000:0000 {LISTEN}" in Path("/proc/net/tcp").read_text()
+        return not port or f"0100007F:{port:04X} 00000000:0000 {LISTEN}" in Path("/proc/net/tcp").read_text()
 
     try:
         wait_until(listening, name)
@@ -319,6 +354,8 @@ def stunnel(
         "accept = 443": f"accept = 127.0.0.1:{port}",
         ":8080": f":{site.backend_port}",
     }
+    if not own_text:
+        replacements |= advice_for_ml_kem("stunnel/stunnel.conf", "curves = ")
     command = ["stunnel4", site.install("stunnel/stunnel.conf", edits or {}, replacements, own_text=own_text)]
     with running(site, port, command, {**site.server_environment(), **settings}) as proxy:
         yield proxy
@@ -342,3 +379,21 @@ def s_client(proxy: Proxy, *arguments: str, **settings: str) -> str:
         stderr=subprocess.STDOUT,
         timeout=PATIENCE,
     ).stdout.decode()
+
+
+@contextmanager
+def s_server(site: Site, *flags: str, environment: Mapping[str, str] = STOCK) -> Iterator[Proxy]:
+    port = free_port()
+    command = ["openssl", "s_server", "-accept", f"127.0.0.1:{port}", "-cert", site.certificate, "-www", *flags]
+    with running(site, port, command, {**os.environ, **environment}) as server:
+        yield server
+
+
+def negotiated(server: Proxy, *flags: str, **settings: str) -> tuple[str, str, str | None, int] | None:
+    """The protocol, the cipher, the group and the number of ClientHellos, or None if the handshake fails."""
+    output = s_client(server, "-msg", *flags, **settings)
+    if "HTTP/1." not in output:
+        return None
+    protocol, cipher = re.findall(r"New, (\S+), Cipher is (\S+)", output)[0]
+    group = re.search(r"(?:Temp Key|Negotiated TLS1.3 group): (.*)", output)
+    return protocol, cipher, group[1] if group else None, output.count("ClientHello")

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import struct
 import urllib.request
 
 from support.environment import PATIENCE
@@ -28,6 +29,11 @@ def dial(address: str) -> socket.socket:
         raise
     connection.settimeout(PATIENCE)
     return connection
+
+
+def reset(connection: socket.socket) -> None:
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
 
 
 def read_exactly(connection: socket.socket, count: int) -> bytes:

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from support.environment import PATIENCE
-from support.sockets import read_exactly
+from support.sockets import read_exactly, reset
 
 CODE_POINTS = {"x25519_csidh512": 0xFEC0, "x25519_csidh1024": 0xFEC1, "x25519_csidh2048": 0xFEC2}
 ILLEGAL_PARAMETER = 47
@@ -77,6 +77,15 @@ def _client_hello(code_point: int, share: bytes) -> bytes:
     return b"\x01" + _sized(3, body)
 
 
+def server_hello(client_hello: bytes, code_point: int, share: bytes) -> bytes:
+    """The record that answers this one, and makes its sender decapsulate."""
+    session_id = client_hello[43 : 44 + client_hello[43]]
+    key_share = KEY_SHARE.to_bytes(2, "big") + _sized(2, code_point.to_bytes(2, "big") + _sized(2, share))
+    tls_1_3, aes_128_gcm = b"\0\x2b" + _sized(2, b"\x03\x04"), b"\x13\x01"
+    body = b"\x03\x03" + os.urandom(32) + session_id + aes_128_gcm + b"\0" + _sized(2, tls_1_3 + key_share)
+    return bytes([HANDSHAKE, 3, 3]) + _sized(2, b"\x02" + _sized(3, body))
+
+
 def _expand(secret: bytes, label: bytes, context: bytes, length: int) -> bytes:
     info = length.to_bytes(2, "big") + _sized(1, b"tls13 " + label) + _sized(1, context)
     return hmac.digest(secret, info + b"\x01", "sha256")[:length]
@@ -109,8 +118,7 @@ class Handshake:
         self.socket.close()
 
     def reset(self) -> None:
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.socket.close()
+        reset(self.socket)
 
     def has_answer(self) -> bool:
         return bool(select.select([self.socket], [], [], 0)[0])
@@ -167,10 +175,10 @@ def source_address(number: int) -> str:
     return f"127.0.1.{1 + number % 250}"
 
 
-def alert_for(port: int, share: bytes | None = None) -> int | None:
+def alert_for(port: int, share: bytes | None = None, key: ClientKey | None = None) -> int | None:
     """None if the handshake succeeds."""
     try:
-        shake_hands(port, share=share)
+        shake_hands(port, key, share)
     except Alert as alert:
         return alert.description
     return None
