@@ -55,7 +55,8 @@ class Buildah:
 
     @contextmanager
     def container(self, image: str = BASE) -> Iterator[str]:
-        name = self("from", "--pull-never", image)
+        # buildah's own limit of 1,024 files is too low for HAProxy.
+        name = self("from", "--pull-never", "--ulimit=nofile=1024:16384", image)
         try:
             yield name
         finally:

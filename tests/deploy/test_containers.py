@@ -69,7 +69,6 @@ def test_the_images_serve_a_request_and_a_handshake(buildah, images):
             settings = {**PATIENT, "LISTEN": f"127.0.0.1:{port}", "APPLICATION": f"127.0.0.1:{site.backend_port}"}
             options = [f"--env={name}={value}" for name, value in settings.items()]
             options += [f"{volume}:ro", f"--volume={site.certificate}:/etc/haproxy/site.pem:ro"]
-            options += ["--ulimit=nofile=16384:16384"]
             with (
                 NativeClient(f"unix:{site.socket}") as client,
                 started(buildah, "haproxy", images["haproxy"]["Entrypoint"], *options),

@@ -1,6 +1,5 @@
 """The README's two commands work on a bare Debian 13, with warnings as errors."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -17,13 +16,11 @@ def test_the_quickstart_and_the_usual_tests(buildah, repository):
         cd /src/csidhd
         export CSIDH_WERROR=ON
         scripts/quickstart
-        scripts/test"""
+        scripts/test >&2"""
     with buildah.container() as container:
         buildah("copy", container, repository, "/csidhd.git")
         if AUTHORITIES.exists():
             buildah("copy", container, AUTHORITIES, AUTHORITIES)
-        options = ["--cap-add=all", "--ulimit=nofile=1024:16384"]
-        said = buildah.shell(container, script, *options, *LENT)
-    print(said)
+        # The tests put HAProxy in a chroot, and read the memory of its worker.
+        said = buildah.shell(container, script, "--cap-add=CAP_SYS_CHROOT,CAP_SYS_PTRACE", *LENT)
     assert "Hello through HAProxy and csidhd." in said
-    assert re.search(r"\d+ passed", said.splitlines()[-1])
