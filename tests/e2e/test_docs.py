@@ -42,7 +42,7 @@ def test_the_readme_leads_to_every_page():
 
 @each_page
 def test_the_paths_that_a_page_names_exist(page):
-    folders = "benchmarks|cmake|config|daemon|docker|examples|lib|proto|provider|scripts|systemd|tests|tools"
+    folders = "benchmarks|cmake|config|daemon|docker|examples|lib|proto|provider|scripts|sdk|systemd|tests|tools"
     named = set(re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.-]*\w", page.read_text()))
     made_by_the_user = {"docker/site.pem", "lib/ossl-modules", "lib/systemd/system"}
     assert not {name for name in named - made_by_the_user if not (ROOT / name).exists()}
