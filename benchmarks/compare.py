@@ -22,6 +22,7 @@ YARDSTICKS = {
     "ctidh-512": 512,
     "ctidh-1024": 1024,
     "ctidh-2048": 2048,
+    "ctidh-4096": 512,
 }
 
 

@@ -13,10 +13,10 @@ from measures import cpu_seconds
 from support.command_line import load, load_in_background, results_of
 from support.daemon import Daemon
 from support.environment import wait_until
-from support.vectors import SUITES, derive_request, vectors
+from support.vectors import LARGE_SUITE, SUITES, derive_request, vectors
 
 IN_FLIGHT = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32)
-TURNS = 7
+REPEATS = 7
 TIMEOUT_MS = 500
 LIGHT_RATE = 3
 
@@ -27,9 +27,9 @@ def flags_for(daemon: Daemon, suite: str, seconds: float) -> list[object]:
 
 def closed_loops(daemon: Daemon, suite: str, seconds: float) -> float:
     """Gives the highest of the medians."""
-    print(f"Closed loops of {suite} over gRPC, one worker; the median of {TURNS} interleaved turns")
+    print(f"Closed loops of {suite} over gRPC, one worker; the median of {REPEATS} interleaved runs")
     stages: dict[int, list[Any]] = {in_flight: [] for in_flight in IN_FLIGHT}
-    for in_flight in IN_FLIGHT * TURNS:
+    for in_flight in IN_FLIGHT * REPEATS:
         stages[in_flight] += load(*flags_for(daemon, suite, seconds / 4), "--concurrency", in_flight)["stages"]
 
     rates: list[float] = []
@@ -48,19 +48,21 @@ def deepest_dip(rates: list[float]) -> float:
     return min(rate / best for rate, best in zip(rates, accumulate(rates, max), strict=True))
 
 
-def light_client(daemon: Daemon, suite: str, seconds: float) -> None:
+def light_client(daemon: Daemon, suite: str, seconds: float) -> float:
+    """Gives its median latency."""
     results = load(*flags_for(daemon, suite, seconds), "--rate", LIGHT_RATE, "--poisson", "--timeout-ms", TIMEOUT_MS)
     share = results["completed"] / (results["completed"] + results["failed"])
     figure = f"{share:.0%} served, p50 {results['latency_ms']['p50']:.0f} ms"
     show(f"a light client of {suite}", figure, "at least 90%", share >= 0.9)
+    return float(results["latency_ms"]["p50"])
 
 
 def overload(daemon: Daemon, suite: str, seconds: float, capacity: float) -> None:
-    print(f"Ten times capacity, with deadlines of {TIMEOUT_MS} ms; the median of {TURNS} turns beside a closed loop")
+    print(f"Ten times capacity, with deadlines of {TIMEOUT_MS} ms; the median of {REPEATS} runs beside a closed loop")
     too_much = ["--rate", round(10 * capacity), "--timeout-ms", TIMEOUT_MS]
-    turn = flags_for(daemon, suite, seconds / 8)
+    short = flags_for(daemon, suite, seconds / 8)
     share = statistics.median(
-        load(*turn, *too_much)["per_second"] / load(*turn, "--concurrency", 32)["per_second"] for _ in range(TURNS)
+        load(*short, *too_much)["per_second"] / load(*short, "--concurrency", 32)["per_second"] for _ in range(REPEATS)
     )
     show("useful answers, of capacity", f"{share:.0%}", "above 90%", share > 0.9)
     flood = [*flags_for(daemon, suite, seconds), *too_much]
@@ -69,11 +71,26 @@ def overload(daemon: Daemon, suite: str, seconds: float, capacity: float) -> Non
         results_of(heavy)
 
 
-def beside_long_jobs(daemon: Daemon, suite: str, seconds: float) -> None:
-    print("Beside a full queue of ctidh-2048")
-    with daemon.native() as heavy:
-        heavy.send("DeriveBatch", requests=[derive_request("ctidh-2048")] * 1024)
-        light_client(daemon, suite, seconds)
+def start_up_seconds(suites: list[str]) -> float:
+    begun = time.monotonic()
+    with Daemon("--suites", ",".join(suites)):
+        return time.monotonic() - begun
+
+
+def long_jobs(suite: str, seconds: float) -> None:
+    growth = statistics.median(start_up_seconds([*SUITES, LARGE_SUITE]) - start_up_seconds(SUITES) for _ in range(3))
+    show(f"what {LARGE_SUITE} adds to the start", f"{growth:.2f} s", "under 1 s", growth < 1)
+    with Daemon("--workers", "1") as daemon:
+        print("On an idle worker")
+        usual, idle_mib = light_client(daemon, suite, seconds), daemon.resident_mib()
+        for large in (SUITES[-1], LARGE_SUITE):
+            print(f"Beside a full queue of {large}")
+            with daemon.native() as heavy:
+                heavy.send("DeriveBatch", requests=[derive_request(large)] * 1024)
+                ratio = light_client(daemon, suite, seconds) / usual
+            show("its median, of the usual one", f"{ratio:.2f}×", "under 2×", ratio < 2)
+        growth = daemon.resident_mib(peak=True) - idle_mib
+        show("memory for that batch and its queue", f"{growth:.1f} MiB", "under 16 MiB", growth < 16)
 
 
 def memory_and_idleness(suite: str, seconds: float) -> None:
@@ -106,12 +123,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=4, help="scales the length of every run (default 4)")
     parser.add_argument("--suite", choices=SUITES[:5], default="ctidh-512")
+    parser.add_argument("--only-long-jobs", action="store_true", help="measure only what large suites affect")
     options = parser.parse_args()
+    long_jobs(options.suite, 4 * options.seconds)
+    if options.only_long_jobs:
+        return
     with Daemon("--workers", "1") as daemon:
         print(f"Backend: {daemon.native().call('GetStatus').backend}")
         capacity = closed_loops(daemon, options.suite, options.seconds)
         overload(daemon, options.suite, 4 * options.seconds, capacity)
-        beside_long_jobs(daemon, options.suite, 4 * options.seconds)
     memory_and_idleness(options.suite, options.seconds)
 
 

@@ -127,6 +127,11 @@ Result<std::unique_ptr<transport::Io>> Daemon::open_io() {
 
 Status Daemon::install(const Credentials& credentials) {
   Status held = service_->hold_keys(credentials.keys);
+  if (const std::size_t capacity = service_->pool_capacity(); capacity < service_->settings().key_pool) {
+    log_.write(Level::warning, "small_key_pools",
+               {{"key_pool", std::to_string(capacity)},
+                {"cause", "too little memory can be locked; raise the limit with `ulimit -l` or LimitMEMLOCK="}});
+  }
   if (held && credentials.tls) server_->use_tls(*credentials.tls);
   return held;
 }

@@ -17,11 +17,15 @@ if(CSIDH_SANITIZE STREQUAL "thread")
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
   target_link_options(csidh_counting_new INTERFACE -shared-libsan LINKER:-rpath,${runtimes})
 endif()
-csidh_arithmetic(csidh_emulated_arithmetic daemon/groupaction/primes.h csidh::ServedPrimes EMULATED)
-csidh_arithmetic(csidh_test_arithmetic tests/support/primes.h csidh::test::TestPrimes NATIVE EMULATED)
+csidh_library(csidh_test_backends SOURCES support/backends.cpp USES csidh_groupaction csidh_test_arithmetic)
+# Under MemorySanitizer the emulated backend would be slow to build, and nothing runs it.
+if(NOT CSIDH_SANITIZE STREQUAL "memory")
+  set(emulated EMULATED)
+  csidh_arithmetic(csidh_emulated_arithmetic daemon/groupaction/primes.h csidh::ServedPrimes EMULATED)
+  target_link_libraries(csidh_test_backends PUBLIC csidh_emulated_arithmetic)
+endif()
+csidh_arithmetic(csidh_test_arithmetic tests/support/primes.h csidh::test::TestPrimes NATIVE ${emulated})
 set_target_properties(csidh_test_arithmetic PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # clang-tidy has seen its files.
-csidh_library(csidh_test_backends SOURCES support/backends.cpp
-              USES csidh_groupaction csidh_emulated_arithmetic csidh_test_arithmetic)
 set(test_backends emulated ifma avx512f avx2 portable plain)
 
 # csidh_test_program(name SOURCES files... USES targets...): a program in tests/bin/.

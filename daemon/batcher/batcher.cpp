@@ -242,7 +242,6 @@ bool Batcher::gives_way(Kind running, std::size_t lanes, Kind other) const {
 }
 
 Run* Batcher::preempt(Run& run, Time now) {
-  INVARIANT(run.started_);
   refuse_the_hopeless(now);
   if (free_workers() > 0) return nullptr;
   KindSet kinds = runnable_kinds(now);

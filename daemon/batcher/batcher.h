@@ -22,7 +22,7 @@ struct Refused {
 };
 
 /// Jobs that one worker computes together. A run first boards: its worker checks the jobs, removes the bad ones and
-/// asks for more. Then it starts, and may be paused any number of times until it ends.
+/// asks for more. Then it starts. At either stage it may be paused any number of times.
 class Run {
  public:
   [[nodiscard]] Kind kind() const { return kind_; }
@@ -81,7 +81,7 @@ class Batcher {
   /// Shares the cost of some work among the run's jobs, those that have been removed included.
   void charge(Run& run, Elapsed elapsed, Time now);
 
-  /// Pauses a started run if a much shorter one has a better claim to its worker, and gives that. Otherwise null.
+  /// Pauses a run if a much shorter one has a better claim to its worker, and gives that. Otherwise null.
   Run* preempt(Run& run, Time now);
 
   /// The run is done, and its time is a measurement. Destroys it.

@@ -9,9 +9,6 @@
 namespace csidh::groupaction {
 namespace {
 
-/// A step ends by wiping the stack, so quicker products get longer steps.
-std::size_t products_per_step(const Field& field) { return 2'048'000 / field.bits; }
-
 /// Far more rounds than a working generator ever needs. One that is stuck could fail the same step for ever.
 constexpr std::size_t kMaxRounds = 4096;
 

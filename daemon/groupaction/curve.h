@@ -41,6 +41,9 @@ void double_point(Workspace& work, Point out, Split point, const Curve& curve);
 /// out = p + q. `out` must not be `difference`, which is p − q. Gives (0 : 0) if that is infinity or of order 2.
 void add_points(Workspace& work, Point out, Split p, Split q, Point difference);
 
+/// About as much work as the chain of one prime.
+inline constexpr std::size_t kDoublingsAtOnce = 16;
+
 /// Multiplies one or two points by 2^times.
 void double_repeatedly(Workspace& work, std::span<const Point> points, std::size_t times, const Curve& curve);
 

@@ -23,23 +23,42 @@ Status Action::finish(Random& random) {
   return Ok{};
 }
 
+Validation::Validation(const Backend& backend, const Field& field, std::span<const ByteView> public_keys)
+    : backend_(backend), field_(field) {
+  for (const ByteView key : public_keys) {
+    const Status checked = groupaction::check_encoding(field, key);
+    if (checked) untested_.push_back(answers_.size());
+    answers_.push_back(checked ? Result(ValidCurve(field, {key.begin(), key.end()})) : checked.error());
+  }
+}
+
+Validation::~Validation() = default;
+
+bool Validation::step(Random& random) {
+  if (untested_.empty()) return true;
+  if (!test_) {
+    const fp::Arithmetic& chosen = backend_.best_for(field_, untested_.size());
+    std::vector<ByteView> curves(std::min(chosen.lanes, untested_.size()));
+    for (std::size_t lane = 0; lane < curves.size(); ++lane) curves[lane] = answers_[untested_[lane]]->bytes();
+    test_ = std::make_unique<groupaction::CurveTest>(chosen, field_, curves);
+  }
+  const std::vector<Status> verdicts = test_->step(random);
+  if (verdicts.empty()) return false;
+  for (std::size_t lane = 0; lane < verdicts.size(); ++lane) {
+    if (!verdicts[lane]) answers_[untested_[lane]] = verdicts[lane].error();
+  }
+  untested_.erase(untested_.begin(), untested_.begin() + std::ssize(verdicts));
+  test_.reset();
+  return untested_.empty();
+}
+
 std::size_t engine_stack_bytes() {
   // As much again is for the frames above a step, and for a sanitizer's larger ones.
   return 2 * groupaction::wiped_stack_bytes(std::ranges::max(fields(), {}, &Field::bits)) + 32 * 1024;
 }
 
 Result<Engine> Engine::create(std::string_view backend) {
-  if (backend == "auto") {
-    // Never destroyed: a host may exit while one of its threads computes.
-    static const auto& kFastest = *new auto([] {
-      std::vector<Backend> fastest;
-      for (const Field& field : fields()) fastest.push_back(fastest_of(backends(), field, time_chains));
-      return fastest;
-    }());
-    Engine engine(kFastest.front());
-    engine.for_each_field_ = true;
-    return engine;
-  }
+  if (backend == "auto") return Engine();
   std::string usable = "auto";
   for (const Backend& each : backends()) {
     if (!each.supported) continue;
@@ -61,9 +80,11 @@ std::vector<std::string_view> Engine::backend_names() {
   return names;
 }
 
-std::string_view Engine::backend() const { return backends_->name; }
+std::string_view Engine::backend() const { return backend_for(fields().front()).name; }
 
-const Backend& Engine::backend_for(const Field& field) const { return backends_[for_each_field_ ? field.index : 0]; }
+const Backend& Engine::backend_for(const Field& field) const {
+  return backend_ != nullptr ? *backend_ : fastest_for(field);
+}
 
 std::string_view Engine::arithmetic(const Field& field, Path path) const {
   const Backend& own = backend_for(field);
@@ -75,7 +96,7 @@ std::string_view Engine::arithmetic(const Field& field, Path path) const {
   return own.name;
 }
 
-bool Engine::batches() const { return backends_->batches(); }
+bool Engine::batches() const { return backend_for(fields().front()).batches(); }
 
 std::vector<std::size_t> Engine::widths(const Field& field) const {
   std::vector<std::size_t> lanes{1};
@@ -87,26 +108,10 @@ Path Engine::path_for(const Field& field, std::size_t jobs) const { return backe
 
 std::vector<Result<ValidCurve>> Engine::validate(const Field& field, std::span<const ByteView> public_keys,
                                                  Random& random) const {
-  std::vector<Result<ValidCurve>> answers;
-  std::vector<ByteView> curves;
-  std::vector<std::size_t> places;
-  for (const ByteView key : public_keys) {
-    const Status checked = groupaction::check_encoding(field, key);
-    if (checked) {
-      curves.push_back(key);
-      places.push_back(answers.size());
-    }
-    answers.push_back(checked ? Result(ValidCurve(field, {key.begin(), key.end()})) : checked.error());
+  Validation validation(backend_for(field), field, public_keys);
+  while (!validation.step(random)) {
   }
-  for (std::size_t first = 0; first < curves.size();) {
-    const fp::Arithmetic& chosen = backend_for(field).best_for(field, curves.size() - first);
-    const auto some = std::span(curves).subspan(first, std::min(chosen.lanes, curves.size() - first));
-    for (const Status& verdict : groupaction::check_curves(chosen, field, some, random)) {
-      if (!verdict) answers[places[first]] = verdict.error();
-      ++first;
-    }
-  }
-  return answers;
+  return validation.take_answers();
 }
 
 Result<ValidCurve> Engine::validate(const Field& field, ByteView public_key, Random& random) const {

@@ -32,7 +32,7 @@ class ValidCurve {
   [[nodiscard]] ByteView bytes() const { return bytes_; }
 
  private:
-  friend class Engine;
+  friend class Validation;
   ValidCurve(const Field& field, Bytes bytes) : field_(&field), bytes_(std::move(bytes)) {}
 
   const Field* field_;
@@ -66,19 +66,43 @@ class Action {
 };
 
 struct Backend;
+namespace groupaction {
+class CurveTest;
+}
+
+/// The running validation of any number of keys, in batches where that pays. Between steps it may be paused.
+class Validation {
+ public:
+  /// The keys are copied.
+  Validation(const Backend& backend, const Field& field, std::span<const ByteView> public_keys);
+  ~Validation();
+
+  /// Does about as much as an action's step, and gives whether all are done.
+  bool step(Random& random);
+
+  /// Once it is done: one for each key, as Engine::validate describes them.
+  std::vector<Result<ValidCurve>> take_answers() { return std::move(answers_); }
+
+ private:
+  const Backend& backend_;
+  const Field& field_;
+  std::vector<Result<ValidCurve>> answers_;
+  std::vector<std::size_t> untested_;  ///< Places in `answers_`. The running test has the first ones.
+  std::unique_ptr<groupaction::CurveTest> test_;
+};
 
 /// A cheap handle, safe from many threads.
 class Engine {
  public:
   /// `backend` is one of backend_names(). Fails, and says why, if this processor cannot run it.
-  /// The first "auto" of a process spends a few milliseconds on finding the fastest arithmetic for each field.
+  /// With "auto", a process's first use of each field spends some milliseconds on finding its fastest arithmetic.
   static Result<Engine> create(std::string_view backend = "auto");
 
   /// "auto", then every backend from the fastest down, whether this processor has it or not.
   static std::vector<std::string_view> backend_names();
 
   /// `backend` must outlive the engine and its actions.
-  explicit Engine(const Backend& backend) : backends_{&backend} {}
+  explicit Engine(const Backend& backend) : backend_{&backend} {}
 
   /// The name of the first field's. Never "auto".
   [[nodiscard]] std::string_view backend() const;
@@ -108,15 +132,18 @@ class Engine {
   [[nodiscard]] std::unique_ptr<Action> start(std::span<const Task> tasks, Path path,
                                               Method method = Method::combined) const;
 
-  /// A short validation and action with a known answer, at one of widths(). Fails with SELF_TEST_FAILED.
+  /// A short validation and action with a known answer, at one of widths(). A field whose table has no answer gets a
+  /// test of its arithmetic alone, since all fields share the code above that. Fails with SELF_TEST_FAILED.
   Status self_test(const Field& field, std::size_t lanes, Random& random) const;
 
-  /// Roughly how many times longer an action of `suite` takes than self_test of its field, at the same width.
+  /// Roughly how many times longer an action, or a validation, takes than the field's self_test at the same width.
   static double cost_in_self_tests(const Suite& suite);
+  static double cost_in_self_tests(const Field& field);
 
  private:
-  const Backend* backends_;  ///< One for all fields, or one for each.
-  bool for_each_field_ = false;
+  Engine() = default;
+
+  const Backend* backend_ = nullptr;  ///< Null for each field's fastest.
 };
 
 }  // namespace csidh

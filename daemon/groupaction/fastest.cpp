@@ -5,6 +5,7 @@
 #include <set>
 
 #include "daemon/groupaction/curve.h"
+#include "lib/base/made_once.h"
 
 namespace csidh {
 namespace {
@@ -76,6 +77,11 @@ Backend fastest_of(std::span<const Backend> candidates, const Field& field, cons
     if (single.seconds > 0 && seconds > 0) width.singles = seconds / single.seconds;
   }
   return fastest;
+}
+
+const Backend& fastest_for(const Field& field) {
+  static auto& fastest = *new MadeOnce<Backend>(fields().size());
+  return fastest.at(field.index, [&] { return fastest_of(backends(), field, time_chains); });
 }
 
 }  // namespace csidh

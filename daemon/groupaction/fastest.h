@@ -16,4 +16,7 @@ double time_chains(const fp::Arithmetic& arithmetic, const Field& field);
 /// must be clearly faster than those before it, so that noise does not decide between equals.
 Backend fastest_of(std::span<const Backend> candidates, const Field& field, const Timer& time);
 
+/// Of backends(), as timed at the first call for this field.
+const Backend& fastest_for(const Field& field);
+
 }  // namespace csidh

@@ -18,34 +18,37 @@ void hash_shared_curve(Operation& kem, OSSL_LIB_CTX* library) {
 
 }  // namespace
 
-void prepare(const Engine& engine, std::span<Operation> operations, Random& random) {
-  std::vector<Operation*> unchecked;
-  std::vector<ByteView> peers;
-  for (Operation& operation : operations) {
-    if (operation.error || !operation.lacks_verdict()) continue;
-    unchecked.push_back(&operation);
-    peers.emplace_back(operation.peer);
+bool Computation::prepare(Random& random) {
+  if (!validation_) {
+    std::vector<ByteView> peers;
+    for (Operation& operation : operations_) {
+      if (operation.error || !operation.lacks_verdict()) continue;
+      unchecked_.push_back(&operation);
+      peers.emplace_back(operation.peer);
+    }
+    if (!peers.empty()) {
+      const Field& field = *unchecked_.front()->suite->field;
+      validation_.emplace(engine_.backend_for(field), field, peers);
+    }
   }
-  if (!peers.empty()) {
-    auto verdicts = engine.validate(*unchecked[0]->suite->field, peers, random);
-    for (std::size_t i = 0; i < peers.size(); ++i)
-      unchecked[i]->settle(unchecked[i]->valid_peer, std::move(verdicts[i]));
+  if (validation_) {
+    if (!validation_->step(random)) return false;
+    auto verdicts = validation_->take_answers();
+    for (std::size_t i = 0; i < verdicts.size(); ++i)
+      unchecked_[i]->settle(unchecked_[i]->valid_peer, std::move(verdicts[i]));
   }
-  for (Operation& operation : operations) {
-    if (operation.error || !operation.lacks_key()) continue;
-    operation.settle(operation.key, PrivateKey::generate(*operation.suite, random));
+  for (Operation& operation : operations_) {
+    if (!operation.error && operation.lacks_key())
+      operation.settle(operation.key, PrivateKey::generate(*operation.suite, random));
+    if (!operation.error && operation.lacks_public_key()) waiting_.push_back({&operation, true});
+    if (!operation.error && operation.agrees()) waiting_.push_back({&operation, false});
   }
+  prepared_ = true;
+  return true;
 }
 
 bool Computation::step(Random& random) {
-  if (!std::exchange(prepared_, true)) {
-    prepare(engine_, operations_, random);
-    for (Operation& operation : operations_) {
-      if (!operation.error && operation.lacks_public_key()) waiting_.push_back({&operation, true});
-      if (!operation.error && operation.agrees()) waiting_.push_back({&operation, false});
-    }
-    return waiting_.empty();
-  }
+  if (!prepared_) return prepare(random) && waiting_.empty();
   if (!action_) start_action();
   if (const Status stepped = action_->step(random); !stepped) {
     for (const auto* lanes : {&running_, &waiting_}) {

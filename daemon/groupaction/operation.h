@@ -48,9 +48,6 @@ struct Operation {
   }
 };
 
-/// Validates the peers' keys, in batches where that pays, and draws the missing private keys. Needs one suite.
-void prepare(const Engine& engine, std::span<Operation> operations, Random& random);
-
 /// Takes any number of operations of one suite to their ends, a short step at a time. It skips those with an error.
 class Computation {
  public:
@@ -61,6 +58,10 @@ class Computation {
 
   /// Gives whether all are done. After that, or std::bad_alloc, it can only be dropped.
   bool step(Random& random);
+
+  /// A step of the first stage alone, which validates the peers' keys and then draws the missing private keys. Gives
+  /// whether that stage is done.
+  bool prepare(Random& random);
 
  private:
   struct Lane {
@@ -76,6 +77,8 @@ class Computation {
   std::optional<Path> path_;
   OSSL_LIB_CTX* library_;
   bool prepared_ = false;
+  std::vector<Operation*> unchecked_;
+  std::optional<Validation> validation_;
   std::vector<Lane> waiting_, running_;
   std::unique_ptr<Action> action_;
 };

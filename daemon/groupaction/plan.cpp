@@ -1,5 +1,6 @@
 #include "daemon/groupaction/plan.h"
 
+#include "lib/base/made_once.h"
 #include "lib/fp/number.h"
 
 namespace csidh::groupaction {
@@ -34,12 +35,10 @@ Plan::Plan(const Suite& of_suite) : suite(of_suite) {
 }
 
 std::shared_ptr<const Plan> Plan::of(const Suite& suite) {
-  // Never destroyed: a host may exit while one of its threads computes.
-  static const auto& kPlans = *new auto(std::make_shared<std::vector<Plan>>(suites().begin(), suites().end()));
-  for (const Plan& plan : *kPlans) {
-    if (&plan.suite == &suite) return {kPlans, &plan};
-  }
-  return std::make_shared<Plan>(suite);
+  static auto& plans = *new MadeOnce<std::shared_ptr<const Plan>>(suites().size());
+  const auto make = [&] { return std::make_shared<const Plan>(suite); };
+  const bool is_served = std::ranges::any_of(suites(), [&](const Suite& each) { return &each == &suite; });
+  return is_served ? plans.at(suite.index(), make) : make();
 }
 
 }  // namespace csidh::groupaction

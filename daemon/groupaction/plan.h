@@ -28,7 +28,7 @@ struct GroupPlan {
 struct Plan {
   explicit Plan(const Suite& of_suite);
 
-  /// Those of suites() are worked out once, at the first call.
+  /// Those of suites() are worked out once, when they are first needed.
   static std::shared_ptr<const Plan> of(const Suite& suite);
 
   const Suite& suite;

@@ -5,8 +5,8 @@
 
 namespace csidh::groupaction {
 
-/// Rounds of 24 to 40 groups cost the same within 2 %. Smaller ones cost more.
-inline constexpr std::size_t kMaxRoundGroups = 24;
+/// Rounds of 24 to 40 groups cost the same within 2 %. Smaller ones cost more. One round takes all of ctidh-4096.
+inline constexpr std::size_t kMaxRoundGroups = 25;
 
 /// `steps_left` has, for each group, the most steps that any lane still needs. Gives ascending groups.
 ///

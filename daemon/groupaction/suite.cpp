@@ -46,6 +46,9 @@ constexpr Group kCtidh1024[] = {{2, 2}, {3, 4}, {5, 5},  {4, 5}, {6, 6},  {6, 6}
 constexpr Group kCtidh2048[] = {{9, 1},  {10, 3}, {8, 3},  {8, 3},  {7, 3},  {10, 3}, {12, 3}, {11, 3},
                                 {10, 3}, {15, 3}, {10, 3}, {9, 3},  {8, 3},  {6, 3},  {10, 3}, {13, 3},
                                 {10, 3}, {9, 3},  {12, 3}, {13, 3}, {10, 2}, {10, 0}, {10, 2}, {1, 0}};
+constexpr Group kCtidh4096[] = {{10, 1}, {10, 3}, {8, 3},  {10, 3}, {10, 3}, {10, 3}, {9, 3},  {10, 3}, {10, 3},
+                                {13, 3}, {10, 3}, {9, 3},  {8, 3},  {9, 3},  {10, 3}, {10, 3}, {10, 3}, {10, 3},
+                                {11, 3}, {13, 3}, {10, 3}, {10, 3}, {10, 3}, {10, 2}, {11, 3}, {11, 0}};
 
 constexpr Suite kSuites[] = {
     {.name = "csidh-512", .field = kField<P512>, .groups = kOayt},
@@ -60,6 +63,7 @@ constexpr Suite kSuites[] = {
     {.name = "ctidh-512", .field = kField<P512>, .groups = kCtidh512},
     {.name = "ctidh-1024", .field = kField<P1024>, .groups = kCtidh1024},
     {.name = "ctidh-2048", .field = kField<P2048>, .groups = kCtidh2048},
+    {.name = "ctidh-4096", .field = kField<P4096>, .groups = kCtidh4096},
 };
 
 static_assert(std::ranges::all_of(kSuites, [](const Suite& suite) {

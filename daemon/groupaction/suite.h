@@ -24,7 +24,7 @@ struct Field {
   std::span<const std::uint16_t> primes;       ///< The ℓ, ascending.
   std::span<const std::uint64_t> modulus;      ///< p, in little-endian words. Every element has as many.
   std::span<const std::uint64_t> encoded_one;  ///< 2^(8·key_bytes) mod p: a curve is written as A times this.
-  std::string_view self_test_answer;           ///< Its first bytes, in hex.
+  std::string_view self_test_answer;           ///< Its first bytes, in hex. Empty for the shorter test.
   /// The ℓ with their addition chains, which the first call finds.
   std::span<const groupaction::SmallPrime> (*small_primes)();
 };

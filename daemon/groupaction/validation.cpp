@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "daemon/groupaction/curve.h"
 #include "lib/fp/number.h"
 
 namespace csidh::groupaction {
@@ -43,47 +42,63 @@ Status check_encoding(const Field& field, ByteView public_key) {
   return Ok{};
 }
 
+CurveTest::CurveTest(const fp::Arithmetic& arithmetic, const Field& field, std::span<const ByteView> curves)
+    : work_(arithmetic, field), curve_(work_), point_(work_), count_(curves.size()) {
+  decode(work_, curve_, curves);
+}
+
+Status CurveTest::draw_point(Random& random) {
+  Bytes bytes(work_.fp.lanes * work_.field.modulus.size_bytes());
+  if (Status filled = random.fill(bytes); !filled) return filled;
+  work_.load_random(point_.x, bytes);
+  work_.fp.copy(point_.z, work_.scale());
+  // x = 0 has order 2, and would pass on any curve. Public: a working generator never gives it.
+  if ((declassify(work_.fp.is_zero(point_.x)) & ((1U << count_) - 1)) == 0) return Ok{};
+  return Error{Reason::randomness_failed, "the random generator gave only zeros"};
+}
+
 // Sutherland's test: p + 1 kills a random point. An ordinary curve has p + 1 − t points with 0 < |t| ≤ 2√p. Its group
 // is a product of two cyclic ones, the smaller of an order that divides p − 1. So p + 1 kills at most 2·|t| ≤ 4√p
 // points.
-std::vector<Status> check_curves(const fp::Arithmetic& arithmetic, const Field& field, std::span<const ByteView> curves,
-                                 Random& random) {
-  Bytes bytes(arithmetic.lanes * field.modulus.size_bytes());
-  if (const Status filled = random.fill(bytes); !filled) return {curves.size(), filled};
-  Workspace work(arithmetic, field);
-  const Curve curve(work);
-  decode(work, curve, curves);
-  const Point point(work);
-  work.load_random(point.x, bytes);
-  work.fp.copy(point.z, work.scale());
-  // x = 0 has order 2, and would pass on any curve. Public: a working generator never gives it.
-  if ((declassify(work.fp.is_zero(point.x)) & ((1U << curves.size()) - 1)) != 0) {
-    return {curves.size(), Error{Reason::randomness_failed, "the random generator gave only zeros"}};
+std::vector<Status> CurveTest::step(Random& random) {
+  if (twos_cleared_ == 0) {
+    if (const Status drawn = draw_point(random); !drawn) return {count_, drawn};
   }
-
   // Each call leaves a true multiple of the point, by the prime or by 1. So only an order that divides p + 1 ends in
   // infinity, and on a supersingular curve every order does.
-  double_repeatedly(work, {&point, 1}, field.power_of_two, curve);
-  for (const SmallPrime& prime : field.small_primes()) remove_prime(work, {&point, 1}, prime, curve);
+  const Field& field = work_.field;
+  for (const std::size_t limit = work_.products() + products_per_step(field); work_.products() < limit;) {
+    if (const std::size_t twos = std::min(field.power_of_two - twos_cleared_, kDoublingsAtOnce); twos > 0) {
+      double_repeatedly(work_, {&point_, 1}, twos, curve_);
+      twos_cleared_ += twos;
+    } else if (primes_cleared_ < field.primes.size()) {
+      remove_prime(work_, {&point_, 1}, field.small_primes()[primes_cleared_++], curve_);
+    } else {
+      return verdicts();
+    }
+  }
+  return {};
+}
+
+std::vector<Status> CurveTest::verdicts() {
   // Public: these are the verdicts on public keys.
-  const LaneSet supersingular = declassify(work.fp.is_zero(point.z) & ~work.fp.is_zero(point.x));
+  const LaneSet supersingular = declassify(work_.fp.is_zero(point_.z) & ~work_.fp.is_zero(point_.x));
   // If a·d = A² − 4 is a square, x² + Ax + 1 has roots, so all points of order 2 are rational: the curve is on the
   // surface, where the action is another one. It or its twist then has a multiple of 8 points, which needs f > 2.
   LaneSet on_surface = 0;
-  if (field.power_of_two > 2) {
-    work.multiply({{point.x, curve.a, curve.d}});
-    on_surface = declassify(work.is_square(point.x));
+  if (work_.field.power_of_two > 2) {
+    work_.multiply({{point_.x, curve_.a, curve_.d}});
+    on_surface = declassify(work_.is_square(point_.x));
   }
-  std::vector<Status> verdicts(curves.size(), Ok{});
-  for (std::size_t lane = 0; lane < curves.size(); ++lane) {
+  std::vector<Status> each(count_, Ok{});
+  for (std::size_t lane = 0; lane < count_; ++lane) {
     if ((supersingular >> lane & 1) == 0) {
-      verdicts[lane] =
-          refusal(Reason::not_supersingular, "is not a supersingular curve, so no private key leads to it");
+      each[lane] = refusal(Reason::not_supersingular, "is not a supersingular curve, so no private key leads to it");
     } else if ((on_surface >> lane & 1) != 0) {
-      verdicts[lane] = refusal(Reason::on_surface, "has a square A^2 - 4, so no private key leads to it");
+      each[lane] = refusal(Reason::on_surface, "has a square A^2 - 4, so no private key leads to it");
     }
   }
-  return verdicts;
+  return each;
 }
 
 }  // namespace csidh::groupaction

@@ -1,19 +1,34 @@
 // The checks on a peer's public key. Everything here is public.
 #pragma once
 
-#include "daemon/groupaction/suite.h"
+#include "daemon/groupaction/curve.h"
 #include "lib/base/bytes.h"
 #include "lib/base/random.h"
-#include "lib/fp/arithmetic.h"
 
 namespace csidh::groupaction {
 
 /// Refuses with WRONG_LENGTH, NOT_REDUCED, BASE_CURVE or SINGULAR.
 Status check_encoding(const Field& field, ByteView public_key);
 
-/// A verdict on each curve, one in each lane: NOT_SUPERSINGULAR, ON_SURFACE, or an error of `random`. The curves must
-/// have passed check_encoding.
-std::vector<Status> check_curves(const fp::Arithmetic& arithmetic, const Field& field, std::span<const ByteView> curves,
-                                 Random& random);
+/// The test of one curve in each lane.
+class CurveTest {
+ public:
+  /// The curves must have passed check_encoding.
+  CurveTest(const fp::Arithmetic& arithmetic, const Field& field, std::span<const ByteView> curves);
+
+  /// Gives nothing until its last step. Then a verdict on each curve: NOT_SUPERSINGULAR, ON_SURFACE, or an error of
+  /// `random`.
+  std::vector<Status> step(Random& random);
+
+ private:
+  Status draw_point(Random& random);
+  std::vector<Status> verdicts();
+
+  Workspace work_;
+  Curve curve_;
+  Point point_;
+  std::size_t count_;
+  std::size_t twos_cleared_ = 0, primes_cleared_ = 0;
+};
 
 }  // namespace csidh::groupaction

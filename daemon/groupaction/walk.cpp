@@ -6,7 +6,8 @@
 
 namespace csidh::groupaction {
 
-static_assert(2 * (kMaxRoundGroups - 1) <= kMaxMappedPoints);
+// A waiting node has no more points than groups.
+static_assert(kMaxRoundGroups - 1 <= kMaxMappedPoints);
 
 Walk::Walk(const fp::Arithmetic& arithmetic, const Plan& plan, unsigned threshold)
     : work_(arithmetic, *plan.suite.field), plan_(plan), threshold_(threshold), curve_(work_) {}
@@ -65,11 +66,16 @@ Status Walk::begin_round(unsigned above_prime, Random& random) {
 
 void Walk::advance() {
   if (twos_to_clear_ > 0) {
-    const std::size_t twos = std::min<std::size_t>(twos_to_clear_, 32);
+    const std::size_t twos = std::min<std::size_t>(twos_to_clear_, kDoublingsAtOnce);
     double_repeatedly(work_, points_at(0), twos, curve_);
     twos_to_clear_ -= twos;
   } else if (groups_to_clear_ > 0) {
-    clear_from_cofactor(plan_.groups[--groups_to_clear_]);
+    const GroupPlan& group = plan_.groups[groups_to_clear_ - 1];
+    clear_from_cofactor(group, primes_cleared_++);
+    if (primes_cleared_ == group.primes.size()) {
+      primes_cleared_ = 0;
+      --groups_to_clear_;
+    }
   } else if (pending_.back().end - pending_.back().begin > 1) {
     cut_node();
   } else {
@@ -96,19 +102,15 @@ void Walk::keep_leaf_point(std::size_t depth) {
   copy_if(work_, steps_[pending_[depth].begin].is_negative, points_[2 * depth], points_[2 * depth + 1]);
 }
 
-void Walk::clear_from_cofactor(const GroupPlan& group) {
+void Walk::clear_from_cofactor(const GroupPlan& group, std::size_t i) {
   const auto step = std::ranges::find(steps_, &group, &Step::group);
-  if (step == steps_.end()) {
-    for (const SmallPrime& prime : group.primes) remove_prime(work_, points_at(0), prime, curve_);
-    return;
-  }
+  if (step == steps_.end()) return remove_prime(work_, points_at(0), group.primes[i], curve_);
   // All primes but the chosen one: the i-th of them is prime i before the chosen one, and prime i + 1 from there on.
+  if (i + 1 == group.primes.size()) return;
   LaneMask passed;
-  for (std::size_t i = 0; i + 1 < group.primes.size(); ++i) {
-    passed |= step->candidates[i].lanes;
-    const Candidate either[] = {{&group.primes[i], ~passed}, {&group.primes[i + 1], passed}};
-    remove_prime(work_, points_at(0), either, curve_);
-  }
+  for (std::size_t earlier = 0; earlier <= i; ++earlier) passed |= step->candidates[earlier].lanes;
+  const Candidate either[] = {{&group.primes[i], ~passed}, {&group.primes[i + 1], passed}};
+  remove_prime(work_, points_at(0), either, curve_);
 }
 
 void Walk::remove_steps(std::size_t depth, std::size_t begin, std::size_t end) {

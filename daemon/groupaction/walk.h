@@ -25,7 +25,7 @@ class Walk {
   Status begin_round(unsigned above_prime, Random& random);
   [[nodiscard]] bool in_round() const { return !pending_.empty(); }
 
-  /// Needs in_round(). Clears some twos or one group from the cofactor, cuts one node of the strategy, or takes one
+  /// Needs in_round(). Clears some twos or one prime from the cofactor, cuts one node of the strategy, or takes one
   /// step.
   void advance();
 
@@ -45,7 +45,7 @@ class Walk {
   /// The points of the pending node at this depth: on the curve and on the twist, or a leaf's one.
   [[nodiscard]] std::span<const Point> points_at(std::size_t depth) const;
   void keep_leaf_point(std::size_t depth);
-  void clear_from_cofactor(const GroupPlan& group);
+  void clear_from_cofactor(const GroupPlan& group, std::size_t i);
   void remove_steps(std::size_t depth, std::size_t begin, std::size_t end);
   void cut_node();
   void take_step();
@@ -60,7 +60,7 @@ class Walk {
   std::size_t rounds_ = 0;
   SecretVector<Step> steps_;
   Strategy strategy_;
-  std::size_t twos_to_clear_ = 0, groups_to_clear_ = 0;
+  std::size_t twos_to_clear_ = 0, groups_to_clear_ = 0, primes_cleared_ = 0;
   std::vector<Node> pending_;  ///< The last is next.
 };
 

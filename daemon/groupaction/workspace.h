@@ -20,6 +20,9 @@ using fp::SumOfProducts;
 /// The most elements in one array.
 inline constexpr std::size_t kMaxElements = 96;
 
+/// When to pause. An action's step ends by wiping the stack, so quicker products get longer steps.
+constexpr std::size_t products_per_step(const Field& field) { return 2'048'000 / field.bits; }
+
 class Workspace {
  public:
   Workspace(const fp::Arithmetic& backend, const Field& of_field);

@@ -8,7 +8,7 @@ namespace {
 static_assert(batcher::kBatchSize == kLanes);
 
 std::unique_ptr<Work> new_work(Work::Stage stage, const Suite& suite, batcher::Run* run, bool batched, Time now) {
-  return std::make_unique<Work>(Work{stage, &suite, run, now, batched ? Path::batched : Path::single});
+  return std::make_unique<Work>(stage, &suite, run, now, batched ? Path::batched : Path::single);
 }
 
 /// Takes the paused work that belongs to `run`. Null if there is none.
@@ -22,24 +22,21 @@ std::unique_ptr<Work> take_from(std::vector<std::unique_ptr<Work>>& paused, cons
 
 }  // namespace
 
-Result<std::unique_ptr<Dispatcher>> Dispatcher::create(const Settings& settings,
-                                                       const std::vector<batcher::Estimate>& estimates, Time now) {
-  std::vector<KeyPool> pools;
-  for (const Suite& suite : suites()) {
-    auto pool = KeyPool::create(suite, std::ranges::count(settings.suites, &suite) > 0 ? settings.key_pool : 0);
-    if (!pool) return pool.error();
-    pools.push_back(*std::move(pool));
-  }
-  return std::unique_ptr<Dispatcher>(new Dispatcher(settings, estimates, std::move(pools), now));
-}
-
-Dispatcher::Dispatcher(const Settings& settings, const std::vector<batcher::Estimate>& estimates,
-                       std::vector<KeyPool> pools, Time now)
+Dispatcher::Dispatcher(const Settings& settings, const std::vector<batcher::Estimate>& estimates, Time now)
     : settings_(settings),
       started_(now),
       batcher_(settings.workers, settings.queue_limit, estimates),
-      pools_(std::move(pools)),
-      ledger_(batcher_, pools_, stats_, settings.queue_limit) {}
+      pools_(suites().begin(), suites().end()),
+      ledger_(batcher_, pools_, stats_, settings.queue_limit) {
+  resize_pools(settings.key_pool);
+}
+
+void Dispatcher::resize_pools(std::size_t most) {
+  const auto fits = [&](const Suite* suite) { return pools_[suite->index()].resize(pool_capacity_); };
+  for (pool_capacity_ = most; !std::ranges::all_of(settings_.suites, fits); pool_capacity_ /= 2) {
+    for (KeyPool& pool : pools_) pool.resize(0);
+  }
+}
 
 void Dispatcher::submit(const Caller& caller, const Request& request, Result<Items> items, Time now) {
   if (!items) {
@@ -77,7 +74,7 @@ std::unique_ptr<Work> Dispatcher::next(Time now) {
 
 /// Null if the run has lost all its jobs.
 std::unique_ptr<Work> Dispatcher::work_for(batcher::Run& run, Time now) {
-  if (run.started()) return take_from(paused_, &run);
+  if (auto paused = take_from(paused_, &run)) return paused;
   if (run.jobs().empty()) {
     batcher_.abandon(run);
     return nullptr;
@@ -90,6 +87,7 @@ std::unique_ptr<Work> Dispatcher::work_for(batcher::Run& run, Time now) {
   if (!work->jobs.empty()) return work;
 
   work->stage = Work::Stage::act;
+  work->path = run.batched() ? Path::batched : Path::single;
   work->jobs = run.jobs();
   for (const JobId job : work->jobs) work->actions += work->operations.emplace_back(ledger_.start(job, now)).actions();
   add_pool_lanes(*work, std::min(run.lanes() - std::min(run.lanes(), work->actions), shortfall(suite, now)));
@@ -134,12 +132,12 @@ std::unique_ptr<Work> Dispatcher::exchange(std::unique_ptr<Work> work, batcher::
     // Otherwise a worker would spin on a refill that keeps failing.
     pools_[work->suite->index()].forget_demand();
     discard(*work);
+  } else if (!work->done) {
+    following = after_slice(std::move(work), now);
   } else if (work->stage == Work::Stage::check) {
     following = after_check(*work, now);
-  } else if (work->done) {
-    after_action(*work, now);
   } else {
-    following = after_slice(std::move(work), now);
+    after_action(*work, now);
   }
   return following ? std::move(following) : next(now);
 }

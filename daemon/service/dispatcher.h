@@ -10,9 +10,8 @@ namespace csidh::service {
 /// Not safe from several threads.
 class Dispatcher {
  public:
-  /// Needs resolved settings, and an estimate for each kind. Fails if the pools' memory cannot be locked.
-  static Result<std::unique_ptr<Dispatcher>> create(const Settings& settings,
-                                                    const std::vector<batcher::Estimate>& estimates, Time now);
+  /// Needs resolved settings, and an estimate for each kind.
+  Dispatcher(const Settings& settings, const std::vector<batcher::Estimate>& estimates, Time now);
 
   void submit(const Caller& caller, const Request& request, Result<Items> items, Time now);
   void cancel(RequestId id, Time now);
@@ -30,6 +29,10 @@ class Dispatcher {
   /// When a free worker should ask `next` although no request has come.
   [[nodiscard]] std::optional<Time> wake_at(Time now) const;
 
+  /// Empties the pools, and gives each room for `most` keys. That is halved until their memory can be locked.
+  void resize_pools(std::size_t most);
+  [[nodiscard]] std::size_t pool_capacity() const { return pool_capacity_; }
+
   void set_held_keys(std::size_t count) { held_keys_ = count; }
   void fail_readiness() { ready_ = false; }
   void drain();
@@ -39,9 +42,6 @@ class Dispatcher {
   [[nodiscard]] Snapshot snapshot(Time now) const;
 
  private:
-  Dispatcher(const Settings& settings, const std::vector<batcher::Estimate>& estimates, std::vector<KeyPool> pools,
-             Time now);
-
   std::unique_ptr<Work> work_for(batcher::Run& run, Time now);
   std::unique_ptr<Work> refill(Time now);
   void add_pool_lanes(Work& work, std::size_t count);
@@ -59,7 +59,7 @@ class Dispatcher {
   std::vector<KeyPool> pools_;
   Ledger ledger_;
   std::vector<std::unique_ptr<Work>> paused_;  ///< As many as the batcher has paused, and a refill for each worker.
-  std::size_t held_keys_ = 0;
+  std::size_t pool_capacity_ = 0, held_keys_ = 0;
   bool ready_ = true;
   bool draining_ = false;
 };

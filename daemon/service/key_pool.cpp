@@ -4,13 +4,16 @@
 
 namespace csidh::service {
 
-Result<KeyPool> KeyPool::create(const Suite& suite, std::size_t capacity) {
-  const std::size_t size = suite.private_key_bytes();
-  auto storage = LockedBytes::allocate(capacity * size);
-  if (!storage) return storage.error();
-  KeyPool pool(suite, *std::move(storage));
-  for (std::size_t i = 0; i < capacity; ++i) pool.empty_.push_back(pool.storage_.bytes().subspan(i * size, size));
-  return pool;
+bool KeyPool::resize(std::size_t capacity) {
+  empty_.clear();
+  filled_.clear();
+  storage_.reset();
+  const std::size_t size = suite_->private_key_bytes();
+  auto locked = LockedBytes::allocate(capacity * size);
+  if (!locked) return false;
+  const std::span<std::uint8_t> slots = storage_.emplace(*std::move(locked)).bytes();
+  for (std::size_t i = 0; i < capacity; ++i) empty_.push_back(slots.subspan(i * size, size));
+  return true;
 }
 
 std::size_t KeyPool::shortfall(Time now) const {

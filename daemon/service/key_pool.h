@@ -23,8 +23,10 @@ struct PooledKey {
 
 class KeyPool {
  public:
-  /// Fails if memory cannot be locked.
-  static Result<KeyPool> create(const Suite& suite, std::size_t capacity);
+  explicit KeyPool(const Suite& suite) : suite_(&suite) {}
+
+  /// Wipes all keys, and makes room for this many. Gives false, and has no room, if memory cannot be locked.
+  bool resize(std::size_t capacity);
 
   void note_demand(Time now) { wanted_until_ = now + kPooledKeyLife; }
   void forget_demand() { wanted_until_ = Time::min(); }
@@ -53,11 +55,10 @@ class KeyPool {
     Time made;
   };
 
-  KeyPool(const Suite& suite, LockedBytes storage) : suite_(&suite), storage_(std::move(storage)) {}
   void wipe_oldest();
 
   const Suite* suite_;
-  LockedBytes storage_;
+  std::optional<LockedBytes> storage_;
   std::vector<std::span<std::uint8_t>> empty_;
   std::vector<Filled> filled_;  ///< The oldest is last.
   std::size_t promised_ = 0;

@@ -8,10 +8,21 @@
 namespace csidh::service {
 namespace {
 
-Result<Seconds> timed_self_test(const Engine& engine, const Field& field, std::size_t lanes, Random& random) {
-  const Seconds before = thread_cpu_time();
-  if (const Status passed = engine.self_test(field, lanes, random); !passed) return passed.error();
-  return Seconds(thread_cpu_time()) - before;
+Result<batcher::Estimate> timed_self_tests(const Engine& engine, const Field& field, Random& random) {
+  batcher::Estimate times;
+  for (const std::size_t lanes : engine.widths(field)) {
+    const Seconds before = thread_cpu_time();
+    if (const Status passed = engine.self_test(field, lanes, random); !passed) return passed.error();
+    (lanes == 1 ? times.single : times.batches.emplace_back(batcher::Estimate::Batch{lanes}).cpu) =
+        Seconds(thread_cpu_time()) - before;
+  }
+  return times;
+}
+
+batcher::Estimate scaled(batcher::Estimate estimate, double factor) {
+  estimate.single *= factor;
+  for (auto& batch : estimate.batches) batch.cpu *= factor;
+  return estimate;
 }
 
 }  // namespace
@@ -25,22 +36,14 @@ Result<std::vector<batcher::Estimate>> self_test(const Engine& engine, std::span
 
   std::vector<batcher::Estimate> estimates(suites().size() + fields().size());
   for (const Field& field : fields()) {
-    if (std::ranges::count(served, &field, &Suite::field) == 0) continue;
-    batcher::Estimate& test = estimates[validation_kind(field)];
-    for (const std::size_t lanes : engine.widths(field)) {
-      const auto cpu = timed_self_test(engine, field, lanes, random);
-      if (!cpu) return cpu.error();
-      if (lanes == 1) {
-        test.single = *cpu;
-      } else {
-        test.batches.push_back({lanes, *cpu});
-      }
+    // The first field's test covers the formulas, which a large field's leaves out.
+    if (field.index > 0 && std::ranges::count(served, &field, &Suite::field) == 0) continue;
+    const auto times = timed_self_tests(engine, field, random);
+    if (!times) return times.error();
+    estimates[validation_kind(field)] = scaled(*times, Engine::cost_in_self_tests(field));
+    for (const Suite* suite : served) {
+      if (suite->field == &field) estimates[action_kind(*suite)] = scaled(*times, factors[suite->index()]);
     }
-  }
-  for (const Suite* suite : served) {
-    batcher::Estimate& action = estimates[action_kind(*suite)] = estimates[validation_kind(*suite->field)];
-    action.single *= factors[suite->index()];
-    for (auto& batch : action.batches) batch.cpu *= factors[suite->index()];
   }
   return estimates;
 }

@@ -88,12 +88,26 @@ class ThreadedService final : public Service {
   }
 
   Status hold_keys(const std::vector<HeldKey>& keys) override {
-    auto keyring = Keyring::create(keys, settings_.suites);
-    if (!keyring) return keyring.error();
-    keyring_ = *std::move(keyring);
+    const auto replace = [&]() -> Status {
+      auto keyring = Keyring::create(keys, settings_.suites);
+      if (!keyring) return keyring.error();
+      keyring_ = *std::move(keyring);
+      return Ok{};
+    };
+    Status held = replace();
     const std::lock_guard lock(mutex_);
+    if (!held && held.error().reason == Reason::cannot_lock_memory) {
+      dispatcher_->resize_pools(0);
+      held = replace();
+      dispatcher_->resize_pools(settings_.key_pool);
+    }
     dispatcher_->set_held_keys(keyring_.size());
-    return Ok{};
+    return held;
+  }
+
+  [[nodiscard]] std::size_t pool_capacity() const override {
+    const std::lock_guard lock(mutex_);
+    return dispatcher_->pool_capacity();
   }
 
   [[nodiscard]] Snapshot snapshot() const override {
@@ -221,9 +235,8 @@ Result<std::unique_ptr<Service>> Service::create(const Settings& settings) {
   SystemRandom random;
   const auto estimates = self_test(*engine, resolved.suites, random);
   if (!estimates) return estimates.error();
-  auto dispatcher = Dispatcher::create(resolved, *estimates, Clock::now());
-  if (!dispatcher) return dispatcher.error();
-  auto service = std::make_unique<ThreadedService>(std::move(resolved), *engine, *std::move(dispatcher));
+  auto dispatcher = std::make_unique<Dispatcher>(resolved, *estimates, Clock::now());
+  auto service = std::make_unique<ThreadedService>(std::move(resolved), *engine, std::move(dispatcher));
   if (const Status started = service->start(); !started) return started.error();
   return std::unique_ptr<Service>(std::move(service));
 }

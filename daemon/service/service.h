@@ -26,9 +26,13 @@ class Service : public Handler {
   /// Runs the known-answer self-test of each path for each field in use, and starts the workers.
   static Result<std::unique_ptr<Service>> create(const Settings& settings);
 
-  /// Replaces all held keys by copies in locked memory. Accepted requests keep the key that they named. Fails, and
-  /// changes nothing, if a name is empty or repeated, a key's suite is not served or memory cannot be locked.
+  /// Replaces all held keys by copies in locked memory, for which the pools shrink if they must. Accepted requests keep
+  /// the key that they named. Fails, and keeps the old keys, if a name is empty or repeated, a key's suite is not
+  /// served or memory cannot be locked.
   virtual Status hold_keys(const std::vector<HeldKey>& keys) = 0;
+
+  /// How many keys each pool can have. Below the setting where locked memory is short.
+  [[nodiscard]] virtual std::size_t pool_capacity() const = 0;
 
   /// The figures for the metrics. This, `ready`, `settings` and `transport_counters` are safe from any thread.
   [[nodiscard]] virtual Snapshot snapshot() const = 0;

@@ -7,13 +7,9 @@ namespace {
 
 /// Gives whether the stage is done.
 Result<bool> advance(Work& work, const Engine& engine, Random& random, const std::function<bool()>& should_pause) try {
-  if (work.stage == Work::Stage::check) {
-    prepare(engine, work.operations, random);
-  } else {
-    if (!work.computation) work.computation.emplace(engine, work.operations, work.path);
-    while (!work.computation->step(random)) {
-      if (should_pause()) return false;
-    }
+  if (!work.computation) work.computation.emplace(engine, work.operations, work.path);
+  while (!(work.stage == Work::Stage::check ? work.computation->prepare(random) : work.computation->step(random))) {
+    if (should_pause()) return false;
   }
   for (const Operation& operation : work.operations) {
     if (operation.error && !refuses_public_key(*operation.error)) return *operation.error;

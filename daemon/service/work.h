@@ -10,8 +10,8 @@ namespace csidh::service {
 
 struct Work {
   enum class Stage {
-    check,  ///< Validates peers' keys and draws fresh private keys, in one go.
-    act,    ///< The group actions, a slice at a time.
+    check,  ///< Validates peers' keys and draws fresh private keys.
+    act,    ///< The group actions.
   };
 
   Stage stage;

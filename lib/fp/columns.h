@@ -88,16 +88,13 @@ class Columns {
   /// Montgomery's reduction: out = (t + quotient·p)/R for a quotient below R. Folding adds under 2p·R/radix to t, so
   /// out < t/R + p·(1 + 2/radix). Destroys t.
   [[gnu::always_inline]] static void reduce(Vector* out, Vector* t, const Modulus& modulus) {
-    const auto [p, radix_inverse, negated_inverse] = modulus;
-    if constexpr (kFolded > 0) fold(t, radix_inverse);
-    for (std::size_t i = 0; i < kLimbs; i += kBlock) {
-      Vector quotient[kBlock];
-      run<reduce_block>(t + i, +quotient, p, negated_inverse);
-      // The block in which p + 1's zeros end is a short one.
-      constexpr std::size_t kShort = kZeros / kBlock * kBlock;
-      if constexpr (kShort > 0) run<multiply_block<true, kZeros % kBlock>>(t + i + kShort, +quotient, p + kShort);
-      for (std::size_t j = kShort + kBlock; j < kLimbs; j += kBlock) {
-        run<multiply_block<true>>(t + i + j, +quotient, p + j);
+    if constexpr (kFolded > 0) fold(t, modulus.radix_inverse);
+    if constexpr (Target::kKaratsuba && kLimbs >= 8 * kBlock) {
+      for (std::size_t i = 0; i < kLimbs; i += kLimbs / 2) reduce_half(t + i, modulus);
+    } else {
+      for (std::size_t i = 0; i < kLimbs; i += kBlock) {
+        Vector quotient[kBlock];
+        cancel_block<kLimbs>(t + i, quotient, modulus);
       }
     }
     carry<kLimbs>(out, t + kLimbs);
@@ -190,6 +187,28 @@ class Columns {
       add_row(t + i + 1, t[i], radix_inverse);
       t[i + 1] += t[i] >> kRadixBits;
     }
+  }
+
+  /// Finds a block of the quotient, and adds its product with p's limbs below `kEnd`.
+  template <std::size_t kEnd>
+  [[gnu::always_inline]] static void cancel_block(Vector* t, Vector* quotient, const Modulus& modulus) {
+    const Vector* p = modulus.p;
+    run<reduce_block>(t, quotient, p, modulus.negated_inverse);
+    // The block in which p + 1's zeros end is a short one.
+    constexpr std::size_t kShort = kZeros / kBlock * kBlock;
+    if constexpr (kShort > 0 && kShort < kEnd)
+      run<multiply_block<true, kZeros % kBlock>>(t + kShort, quotient, p + kShort);
+    for (std::size_t j = kShort + kBlock; j < kEnd; j += kBlock) run<multiply_block<true>>(t + j, quotient, p + j);
+  }
+
+  /// Half of the quotient depends on p's lower half alone. So its product with the upper half can wait for Karatsuba.
+  [[gnu::noinline]] static void reduce_half(Vector* t, const Modulus& modulus) {
+    constexpr std::size_t kHalf = kLimbs / 2;
+    Vector quotient[kHalf], product[kLimbs];
+    for (std::size_t i = 0; i < kHalf; i += kBlock) cancel_block<kHalf>(t + i, quotient + i, modulus);
+    karatsuba<kHalf, false>(product, quotient, modulus.p + kHalf);
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < kLimbs; ++i) t[kHalf + i] += product[i];
   }
 
   /// Finds the block of the quotient that cancels t's lowest block, and adds its product with p's lowest block.

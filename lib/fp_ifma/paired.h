@@ -18,7 +18,7 @@ class PairedArithmetic final : public Arithmetic {
   using Limbs = Number<4 * kRows>;
 
   /// A longer number fills the multiplier in 2×4, and would not fit the registers in 4×2.
-  static constexpr bool kTakesFour = Four::kRows <= 6;
+  static constexpr bool kTakesFour = 2 * kRows <= 6;
 
   static constexpr std::size_t place(std::size_t limb) { return limb % kRows * 4 + limb / kRows; }
 
@@ -178,17 +178,17 @@ class PairedArithmetic final : public Arithmetic {
   static const Vector4* subtraction_bias() { return opaque(reinterpret_cast<const Vector4*>(kSubtractionBias.data())); }
 
   [[gnu::always_inline]] static void for_each_row(const auto& visit) {
-#pragma GCC unroll 11
+#pragma GCC unroll 22
     for (std::size_t i = 0; i < kRows; ++i) visit(i);
   }
 
   [[gnu::always_inline]] static void join(Vector8* both, Element left, Element right) {
-#pragma GCC unroll 11
+#pragma GCC unroll 22
     for (std::size_t i = 0; i < kRows; ++i) both[i] = Ifma::join(rows(left)[i], rows(right)[i]);
   }
 
   [[gnu::always_inline]] static void part(Element left, Element right, const Vector8* both) {
-#pragma GCC unroll 11
+#pragma GCC unroll 22
     for (std::size_t i = 0; i < kRows; ++i) {
       rows(left)[i] = __builtin_shufflevector(both[i], both[i], 0, 1, 2, 3);
       rows(right)[i] = __builtin_shufflevector(both[i], both[i], 4, 5, 6, 7);

@@ -1,6 +1,7 @@
 // Montgomery multiplication of two or four pairs of numbers at once, each spread over several lanes.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "lib/fp/prime.h"
@@ -43,13 +44,13 @@ class Spread {
     /// `a` stays in registers from row to row, if there is room beside the sums.
     [[gnu::always_inline]] void add(const Vector8* a, Vector8 limb) {
       if constexpr (kRows > 6) return add_from_memory(a, limb);
-#pragma GCC unroll 11
+#pragma GCC unroll 22
       for (std::size_t i = 0; i < kRows; ++i) add_at(i, a[i], limb);
     }
 
     /// Volatile, so that each vector is read just once for both halves: loads can be slower than products.
     [[gnu::always_inline]] void add_from_memory(const volatile Vector8* a, Vector8 limb) {
-#pragma GCC unroll 11
+#pragma GCC unroll 22
       for (std::size_t i = 0; i < kRows; ++i) add_at(i, a[i], limb);
     }
 
@@ -71,6 +72,8 @@ class Spread {
   /// The result is below 3p: the products give under kMaxProductWeight·(4.5p)²/R < p/25, the last remainder and the
   /// quotient under p each, and all earlier remainders under 2^−43·p.
   [[gnu::always_inline]] static void multiply(Vector8* out, const auto& add_row) {
+    // A long number carries every kRows rows, but its high halves wait for up to as many again.
+    static_assert(std::min(Limbs::kCount + 1, 2 * kRows + 3) <= kRowsPerCarry, "the columns must not overflow");
     Sum sum;
     add_row(sum, 0);
     // A remainder of all the multiplier's bits needs no mask. But the last one adds to the result's size.
@@ -86,7 +89,7 @@ class Spread {
     constexpr std::size_t kUnrolled = Limbs::kCount <= 12 ? Limbs::kCount - 2 : kRows;
     std::size_t limb = 1;
     for (std::size_t pass = 0; pass < (Limbs::kCount - 2) / kUnrolled; ++pass) {
-#pragma GCC unroll 12
+#pragma GCC unroll 22
       for (std::size_t i = 0; i < kUnrolled; ++i) fold(limb++, kOperandBits);
       if constexpr (Limbs::kCount + 1 > kRowsPerCarry) carry_once(sum.low, sum.low);
     }
@@ -99,7 +102,7 @@ class Spread {
     const Vector8 last_carry = shift_down(sum, Limbs::kRadixBits);
     sum.low[0] += last_carry;
 
-#pragma GCC unroll 11
+#pragma GCC unroll 22
     for (std::size_t i = 1; i < kRows; ++i) sum.low[i] += sum.high[i - 1] << kSpareBits;
     carry_once(out, sum.low);
   }
@@ -108,13 +111,11 @@ class Spread {
   /// A column holds 4,096 units of 2^52. A row adds to it one for each term's low half, a quarter for each unit of
   /// weight in the high halves (2^49·2^49/2^48), two for the remainder's product, and one for carries.
   static constexpr std::size_t kRowsPerCarry = 4096 / (kMaxTerms + kMaxProductWeight / 4 + 3);
-  // A long number carries every kRows rows, but its high halves wait for up to as many again.
-  static_assert(Limbs::kCount + 1 <= kRowsPerCarry || 2 * kRows + 3 <= kRowsPerCarry, "the columns must not overflow");
 
   /// All limbs pass on their top 16 bits together, which leaves them below 2^48 + 2^16.
   [[gnu::always_inline]] static void carry_once(Vector8* out, const Vector8* columns) {
     Vector8 carry = from_neighbour<-1>(columns[kRows - 1] >> Limbs::kRadixBits);
-#pragma GCC unroll 11
+#pragma GCC unroll 22
     for (std::size_t i = 0; i < kRows; ++i) {
       const Vector8 column = columns[i];
       out[i] = (column & Limbs::kMask) + carry;
@@ -150,7 +151,7 @@ class Spread {
     const Vector8 rest = Ifma::shift_lanes(0xff / ((1 << kSpread) - 1), leaving, bits);
     const Vector8 carry =
         bits == kOperandBits ? (sum.high[0] + rest) << kSpareBits : (sum.high[0] << kSpareBits) + rest;
-#pragma GCC unroll 11
+#pragma GCC unroll 22
     for (std::size_t i = 1; i < kRows; ++i) {
       sum.low[i - 1] = sum.low[i];
       sum.high[i - 1] = sum.high[i];

@@ -24,6 +24,7 @@ static_assert(CSIDH_SECRET_SIZE == kKemSecretBytes);
 
 /// Keeps a full batch within the daemon's largest message.
 constexpr std::size_t kMaxNameBytes = 255;
+constexpr std::uint32_t kDefaultTimeoutMs = 30'000;
 
 Error bad_argument(std::string message) { return {Code::invalid_argument, std::move(message)}; }
 
@@ -91,19 +92,33 @@ Opened through_daemon([[maybe_unused]] std::string_view address, std::uint32_t t
 #endif
 }
 
-csidh_status open_with(csidh_context** context, const char* suite_name, const auto& make_exchanger) {
+Opened in_process(const char* backend) {
+  const sdk::InProcess::Settings settings{backend != nullptr ? backend : "auto"};
+  if (const auto engine = Engine::create(settings.backend); !engine) return engine.error();
+  return {std::make_unique<sdk::InProcess>(settings)};
+}
+
+Result<const Suite*> any_suite(const char* name) { return find_suite(name != nullptr ? name : ""); }
+
+/// For programs that have the CSIDH_MAX_ sizes compiled into their buffers.
+Result<const Suite*> small_suite(const char* name) {
+  auto suite = any_suite(name);
+  if (!suite || ((*suite)->private_key_bytes() <= CSIDH_MAX_PRIVATE_KEY_SIZE &&
+                 (*suite)->field->key_bytes <= CSIDH_MAX_PUBLIC_KEY_SIZE)) {
+    return suite;
+  }
+  return Error{Reason::unknown_suite,
+               "the keys of " + std::string((*suite)->name) +
+                   " are larger than csidh.h's CSIDH_MAX_ sizes, so only csidh_open_with opens it"};
+}
+
+csidh_status open_context(csidh_context** context, const auto& choose_suite, const auto& make_exchanger) {
   if (context != nullptr) *context = nullptr;
   return guarded([&]() -> Status {
     if (context == nullptr) return is_null("context");
-    const auto suite = find_suite(suite_name != nullptr ? suite_name : "");
+    const Result<const Suite*> suite = choose_suite();
     if (!suite) return suite.error();
-    // Programs have these sizes compiled into their buffers.
-    if ((*suite)->private_key_bytes() > CSIDH_MAX_PRIVATE_KEY_SIZE ||
-        (*suite)->field->key_bytes > CSIDH_MAX_PUBLIC_KEY_SIZE) {
-      return Error{Reason::unknown_suite,
-                   "the keys of " + std::string((*suite)->name) + " are larger than csidh.h's CSIDH_MAX_ sizes"};
-    }
-    auto exchanger = make_exchanger();
+    Opened exchanger = make_exchanger();
     if (!exchanger) return exchanger.error();
     *context = new csidh_context{**suite, std::move(*exchanger)};
     return Ok{};
@@ -132,16 +147,28 @@ Operation derivation_of(const csidh_context& context, const csidh_derivation& en
 const char* csidh_version() { return version(); }
 
 csidh_status csidh_open(csidh_context** context, const char* suite, const char* backend) {
-  return open_with(context, suite, [&]() -> Opened {
-    const sdk::InProcess::Settings settings{backend != nullptr ? backend : "auto"};
-    if (const auto engine = Engine::create(settings.backend); !engine) return engine.error();
-    return {std::make_unique<sdk::InProcess>(settings)};
-  });
+  return open_context(context, [&] { return small_suite(suite); }, [&] { return in_process(backend); });
 }
 
 csidh_status csidh_open_daemon(csidh_context** context, const char* suite, const char* address, uint32_t timeout_ms) {
-  return open_with(context, suite,
-                   [&] { return through_daemon(address != nullptr ? address : kDefaultAddress, timeout_ms); });
+  return open_context(
+      context, [&] { return small_suite(suite); },
+      [&] { return through_daemon(address != nullptr ? address : kDefaultAddress, timeout_ms); });
+}
+
+csidh_status csidh_open_with(csidh_context** context, const csidh_options* options) {
+  const auto choose_suite = [&]() -> Result<const Suite*> {
+    if (options == nullptr) return is_null("options");
+    if (options->size != sizeof(csidh_options))
+      return bad_argument("options->size is not this release's sizeof(csidh_options)");
+    return any_suite(options->suite);
+  };
+  return open_context(context, choose_suite, [&]() -> Opened {
+    if (options->daemon == nullptr) return in_process(options->backend);
+    if (options->backend != nullptr) return bad_argument("options has a backend and a daemon, which chooses its own");
+    return through_daemon(*options->daemon != '\0' ? options->daemon : kDefaultAddress,
+                          options->timeout_ms != 0 ? options->timeout_ms : kDefaultTimeoutMs);
+  });
 }
 
 void csidh_close(csidh_context* context) { delete context; }

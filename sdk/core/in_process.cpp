@@ -20,7 +20,7 @@ class Computing final : public Pending {
   bool compute_slice() {
     const net::Time end = std::chrono::steady_clock::now() + settings_.slice;
     if (!computation_) {
-      const auto engine = Engine::create(settings_.backend);  // The first choice of a backend needs our stack too.
+      const auto engine = Engine::create(settings_.backend);
       if (!engine) {
         for (Operation& operation : operations_) operation.error = engine.error();
         return true;

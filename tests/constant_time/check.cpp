@@ -1,7 +1,7 @@
 // Runs key generation and actions with every secret marked as undefined, so that MemorySanitizer or valgrind reports
 // any branch or address that depends on one. `scripts/check-constant-time` drives it.
 //
-// Usage: constant_time_check BACKEND LARGEST_BOUND all|SUITE...   or   constant_time_check BACKEND branch|address
+// Usage: constant_time_check BACKEND LARGEST_BOUND SUITE...   or   constant_time_check BACKEND branch|address
 #include <cstdio>
 #include <cstdlib>
 
@@ -59,6 +59,7 @@ class SecretRandom final : public Random {
 SecretBytes run_action(const Backend& backend, Suite suite, std::size_t lanes, unsigned largest_bound, Random& random) {
   std::vector<Group> groups(suite.groups.begin(), suite.groups.end());
   for (Group& group : groups) group.bound = std::min<unsigned>(group.bound, largest_bound);
+  groups.front().bound = std::max<unsigned>(groups.front().bound, 1);
   suite.groups = groups;
 
   SecretRandom secret_random;
@@ -97,12 +98,8 @@ int run(std::span<char*> arguments) {
     leak(backend, arguments[1]);
     return 0;
   }
-  auto suites = test::all_suites();
-  if (arguments[2] != std::string_view("all")) {
-    suites.clear();
-    for (const char* name : arguments.subspan(2)) suites.emplace_back(test::suite_named(name));
-  }
-  for (const Suite& suite : suites) {
+  for (const char* name : arguments.subspan(2)) {
+    const Suite& suite = test::suite_named(name);
     for (const std::size_t lanes : test::widths_of(backend)) {
       if (lanes == 1 && backend.on(Path::single, fields()[0]).lanes > 1) continue;
       SecretRandom random;

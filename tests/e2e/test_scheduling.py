@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from support.clients import CallError
+from support.credentials import write_private_key
 from support.environment import SANITIZED, wait_until
-from support.vectors import DERIVE, SUITE, derive_request, shared_curve, vectors
+from support.vectors import DERIVE, EXCHANGE, SUITE, derive_request, shared_curve, vectors
 
 ONE_WORKER = ("--suites", SUITE, "--workers", "1")
 
@@ -103,10 +104,30 @@ def test_the_default_number_of_workers_follows_cpu_affinity(start_daemon):
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer makes mlock do nothing")
-def test_memory_that_cannot_be_locked_stops_the_start_with_advice(start_daemon):
-    prefix = ["prlimit", "--memlock=0"]
-    if os.geteuid() == 0:
-        prefix = ["setpriv", "--bounding-set=-ipc_lock", *prefix]
+def test_held_keys_come_first_in_locked_memory_and_the_pools_shrink(start_daemon, tmp_path):
+    def start(limit, *flags, config=""):
+        prefix = ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
+        return start_daemon("--workers", "1", *flags, config=config, prefix=[*prefix, "prlimit", f"--memlock={limit}"])
+
+    def pool_sizes(daemon):
+        return [int(event["key_pool"]) for event in daemon.events("small_key_pools")]
+
+    key = write_private_key(tmp_path / "key", SUITE, EXCHANGE.private_key)
+    held = f'[keys.held]\nfile = "{key}"\n'
     with pytest.raises(RuntimeError, match="cannot lock .* LimitMEMLOCK="):
-        start_daemon(*ONE_WORKER, prefix=prefix)
-    start_daemon(*ONE_WORKER, "--key-pool", "0", prefix=prefix)
+        start(0, config=held)
+    assert pool_sizes(start(0)) == [0]
+    assert pool_sizes(start(0, "--key-pool", "0")) == []
+    assert 0 < pool_sizes(start(64 * 1024, config=held))[0] < 64
+
+    # The pool has all of the limit when the key comes.
+    page = os.sysconf("SC_PAGESIZE")
+    whole = 2 * page // len(EXCHANGE.private_key)
+    daemon = start(2 * page, "--suites", SUITE, "--key-pool", str(whole))
+    assert pool_sizes(daemon) == []
+    daemon.config_file.write_text(held)
+    daemon.reload()
+    assert pool_sizes(daemon) == [whole // 2]
+    client = daemon.native()
+    assert client.call("GetPublicKey", key_name="held").public_key == EXCHANGE.public_key
+    assert client.call("Encapsulate", suite=SUITE, public_key=EXCHANGE.public_key).ciphertext

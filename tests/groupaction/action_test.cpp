@@ -31,31 +31,33 @@ TEST_CASE("csidh-512 with every method, in every lane, and in batches of every s
   }
 }
 
-TEST_CASE("every suite's exchanges and public keys, on each path", "[backend]") {
+TEST_CASE("every suite's exchanges and public keys, on each path", "[backend][large]") {
   const Engine engine(backend_under_test());
   SeededRandom random(3);
-  for (const Suite& suite : all_suites()) {
+  for (const Suite& suite : affordable(all_suites())) {
     std::vector<Case> cases = derivations_of(suite);
     const std::size_t derivations = cases.size();
     for (const Exchange& exchange : vectors_of(suite.name).exchanges) cases.push_back(key_generation(suite, exchange));
-    if (engine.backend() == "emulated") {
+    if (engine.backend() == "emulated" && cases.size() > kLanes) {
       // It is ten times slower, so it gets one mixed batch and one of each singly.
       cases.erase(cases.begin() + kLanes / 2, cases.begin() + static_cast<std::ptrdiff_t>(derivations));
       check_cases(engine, std::span(cases).first(kLanes), Path::batched, random);
       check_cases(engine, std::span(cases).subspan(kLanes / 2 - 1, 2), Path::single, random);
     } else {
+      for (std::size_t i = 0; engine.batches() && cases.size() < kLanes; ++i) cases.push_back(cases[i]);
       for (const Path path : paths_of(backend_under_test())) check_cases(engine, cases, path, random);
     }
   }
 }
 
-TEST_CASE("narrow batches in every field", "[backend]") {
+TEST_CASE("narrow batches in every field", "[backend][large]") {
   const Engine engine(backend_under_test());
   SeededRandom random(21);
-  for (const Suite& suite : a_suite_of_each_field()) {
+  for (const Suite& suite : affordable(a_suite_of_each_field())) {
     // Emulation is too slow for larger fields, where the self-test covers its widths.
     if (engine.backend() == "emulated" && suite.field->bits > 1024) continue;
-    const std::vector<Case> cases = derivations_of(suite);
+    std::vector<Case> cases = derivations_of(suite);
+    for (const Exchange& exchange : vectors_of(suite.name).exchanges) cases.push_back(key_generation(suite, exchange));
     for (const std::size_t lanes : engine.widths(*suite.field)) {
       if (lanes > 1 && lanes < kLanes) check_cases(engine, std::span(cases).first(lanes), path_of(lanes), random);
     }
@@ -83,10 +85,10 @@ TEST_CASE("the self-test passes", "[backend]") {
   }
 }
 
-TEST_CASE("the KEM gives the oracle's secret, and both ends agree") {
+TEST_CASE("the KEM gives the oracle's secret, and both ends agree", "[large]") {
   const Engine engine(backend_under_test());
   SeededRandom random(6);
-  for (const Suite& suite : all_suites()) {
+  for (const Suite& suite : affordable(all_suites())) {
     const Vectors vectors = vectors_of(suite.name);
     for (const Exchange& each : vectors.exchanges) {
       CHECK(to_hex(*kem_secret(each.shared_curve, each.peer_public_key, each.public_key)) == to_hex(each.kem_secret));
@@ -157,6 +159,20 @@ TEST_CASE("asking for a backend that is missing names the cause") {
     const auto engine = Engine::create(backend.name);
     REQUIRE(static_cast<bool>(engine) == backend.supported);
     if (!engine) CHECK(engine.error().message.find(backend.needs) != std::string::npos);
+  }
+}
+
+TEST_CASE("the shorter self-test passes in every field, and catches a modulus that is wrong by one bit") {
+  SeededRandom random(22);
+  const Engine engine(backend_under_test());
+  for (Field field : all_fields()) {
+    field.self_test_answer = {};
+    const std::size_t lanes = engine.widths(field).back();
+    CHECK(engine.self_test(field, lanes, random));
+    std::vector<std::uint64_t> wrong(field.modulus.begin(), field.modulus.end());
+    wrong[1] ^= 1;
+    field.modulus = wrong;
+    CHECK(reason_of(engine.self_test(field, lanes, random)) == "SELF_TEST_FAILED");
   }
 }
 

@@ -98,8 +98,8 @@ TEST_CASE("every chain reaches its prime") {
   }
 }
 
-TEST_CASE("every chain takes just its own prime out of each prime order") {
-  const Field& field = all_fields()[GENERATE(range<std::size_t>(0, all_fields().size()))];
+TEST_CASE("every chain takes just its own prime out of each prime order", "[large]") {
+  const Field& field = *GENERATE(from_range(affordable(a_suite_of_each_field()))).get().field;
   BaseCurve base(field);
   std::set<unsigned> untested(field.primes.begin(), field.primes.end());
   while (!untested.empty()) {

@@ -1,4 +1,4 @@
-// The test vectors that CIRCL and highctidh publish, from the folder that CSIDH_PUBLIC_VECTORS names.
+// The test vectors that CIRCL, highctidh and secsidh give, from the folder that CSIDH_PUBLIC_VECTORS names.
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -18,6 +18,11 @@ nlohmann::json public_vectors(const std::string& file) {
 
 Bytes hex_field(const nlohmann::json& record, const char* name) { return from_hex(record.at(name).get<std::string>()); }
 
+Exchange exchange_of(const nlohmann::json& record) {
+  return {"", hex_field(record, "private_key"), hex_field(record, "public_key"), hex_field(record, "peer_public_key"),
+          hex_field(record, "shared_curve")};
+}
+
 void check_on_each_path(const Suite& suite, const std::vector<Exchange>& exchanges) {
   REQUIRE_FALSE(exchanges.empty());
   std::vector<Case> cases;
@@ -34,12 +39,24 @@ TEST_CASE("highctidh's vectors", "[.][public]") {
   const auto file = public_vectors("highctidh.json");
   for (const auto& [name, records] : file.items()) {
     std::vector<Exchange> exchanges;
-    for (const auto& record : records) {
-      exchanges.push_back({name, hex_field(record, "private_key"), hex_field(record, "public_key"),
-                           hex_field(record, "peer_public_key"), hex_field(record, "shared_curve")});
-    }
+    for (const auto& record : records) exchanges.push_back(exchange_of(record));
     check_on_each_path(suite_named(name), exchanges);
   }
+}
+
+TEST_CASE("secsidh's first vector", "[.][public]") {
+  const Exchange exchange = exchange_of(public_vectors("secsidh.json").at("ctidh-4096").at(0));
+  const Suite& suite = suite_named("ctidh-4096");
+  SeededRandom random(24);
+  check_cases(Engine(backend_under_test()), std::array{derivation(suite, exchange), key_generation(suite, exchange)},
+              paths_of(backend_under_test()).back(), random);
+}
+
+TEST_CASE("secsidh's vectors", "[.][public_large]") {
+  std::vector<Exchange> exchanges;
+  const auto file = public_vectors("secsidh.json");
+  for (const auto& record : file.at("ctidh-4096")) exchanges.push_back(exchange_of(record));
+  check_on_each_path(suite_named("ctidh-4096"), exchanges);
 }
 
 TEST_CASE("CIRCL's vectors", "[.][public]") {

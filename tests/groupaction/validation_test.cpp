@@ -3,10 +3,10 @@
 
 namespace csidh::test {
 
-TEST_CASE("good and bad keys side by side get their own answers", "[backend]") {
+TEST_CASE("good and bad keys side by side get their own answers", "[backend][large]") {
   const Engine engine(backend_under_test());
   SeededRandom random(14);
-  for (const Suite& suite : all_suites()) {
+  for (const Suite& suite : affordable(all_suites())) {
     const Vectors vectors = vectors_of(suite.name);
     std::vector<ByteView> keys;
     std::vector<std::string> expected;
@@ -20,6 +20,17 @@ TEST_CASE("good and bad keys side by side get their own answers", "[backend]") {
     CHECK(reason_of(engine.validate(*suite.field, vectors.refused_public_keys.back().key, random)) ==
           "NOT_SUPERSINGULAR");
   }
+}
+
+TEST_CASE("validation in a large field takes many short steps") {
+  const Suite& suite = suite_named(GENERATE("ctidh-2048", "ctidh-4096"));
+  const Bytes key = vectors_of(suite.name).exchanges[0].public_key;
+  SeededRandom random(23);
+  Validation validation(backend_under_test(), *suite.field, std::array{ByteView(key)});
+  int steps = 1;
+  while (!validation.step(random)) ++steps;
+  CHECK(steps > 15);
+  CHECK(reason_of(validation.take_answers().at(0)) == "accepted");
 }
 
 TEST_CASE("random curves are refused") {

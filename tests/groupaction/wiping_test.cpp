@@ -76,17 +76,17 @@ void search_for_secrets(const void* memory, std::size_t size) {
 }  // namespace
 
 #ifndef CSIDH_SANITIZED
-TEST_CASE("an action wipes all the stack that it used, and fits in the engine's stack", "[backend]") {
-  const Suite& suite = a_suite_of_each_field()[GENERATE(range<std::size_t>(0, all_fields().size()))];
+TEST_CASE("an action wipes all the stack that it used, and fits in the engine's stack", "[backend][large]") {
+  const Suite& suite = GENERATE(from_range(affordable(a_suite_of_each_field())));
   const std::size_t wiped = groupaction::wiped_stack_bytes(*suite.field);
   const Case each = derivation(suite, vectors_of(suite.name).exchanges[0]);
   const Engine engine(backend_under_test());
   for (const std::size_t lanes : widths_of(backend_under_test())) {
     SeededRandom random(18);
     const auto action = engine.start(std::vector(lanes, Task{&each.key, &each.curve}), path_of(lanes));
-    // The first 80 steps reach past the first isogenies.
+    const int steps = suite.field->bits > 2048 ? 200 : 80;  // Past the first isogenies.
     const StackUse use = stack_use([&] {
-      for (int step = 0; step < 80 && !action->done(); ++step) INVARIANT(action->step(random));
+      for (int step = 0; step < steps && !action->done(); ++step) INVARIANT(action->step(random));
     });
     CAPTURE(suite.name, lanes);
     CHECK(use.deepest_left < 1024);

@@ -24,8 +24,12 @@ TEST_CASE("the defaults are the documented ones") {
   const Settings settings = *settings_from({});
   CHECK(settings.daemons.empty());
   CHECK((settings.fall_back && !settings.round_robin && !settings.offload_clients));
-  const auto [index, code_point, suite, timeout] = GENERATE(table<int, int, std::string, std::chrono::seconds>(
-      {{0, 0xFEC0, "ctidh-512", 1s}, {1, 0xFEC1, "ctidh-1024", 3s}, {2, 0xFEC2, "ctidh-2048", 10s}}));
+  const auto [index, code_point, suite, timeout] =
+      GENERATE(table<int, int, std::string, std::chrono::seconds>({{0, 0xFEC0, "ctidh-512", 1s},
+                                                                   {1, 0xFEC1, "ctidh-1024", 3s},
+                                                                   {2, 0xFEC2, "ctidh-2048", 10s},
+                                                                   {3, 0xFEC3, "ctidh-4096", 30s},
+                                                                   {7, 0xFEC7, "ctidh-4096", 30s}}));
   CHECK(settings.groups[index].code_point == code_point);
   CHECK(settings.groups[index].suite->name == suite);
   CHECK(settings.groups[index].daemon_timeout == timeout);

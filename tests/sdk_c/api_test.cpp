@@ -30,6 +30,28 @@ TEST_CASE("a suite opens only if it fits the header's bounds, and its keys give 
   }
 }
 
+TEST_CASE("csidh_open_with opens a suite that exceeds the header's bounds") {
+  csidh_options options{.size = sizeof(options), .suite = "ctidh-4096"};
+  csidh_context* opened = nullptr;
+  REQUIRE(csidh_open_with(&opened, &options) == CSIDH_OK);
+  const Context context(opened, csidh_close);
+  CHECK(csidh_private_key_size(opened) == 262);
+  const Vectors vectors = vectors_of(options.suite);
+  const Exchange& known = vectors.exchanges.front();
+  Bytes curve(csidh_public_key_size(opened));
+  CHECK(derive_into(curve, context, known.private_key, known.peer_public_key) == CSIDH_OK);
+  CHECK(curve == known.shared_curve);
+  const Bytes& surface = std::ranges::find(vectors.refused_public_keys, "ON_SURFACE", &RefusedKey::reason)->key;
+  CHECK(csidh_validate(opened, surface.data(), surface.size()) == CSIDH_ON_SURFACE);
+
+  options.backend = options.daemon = "";
+  CHECK(csidh_open_with(&opened, &options) == CSIDH_BAD_ARGUMENT);
+  CHECK(opened == nullptr);
+  options = {};
+  CHECK(csidh_open_with(&opened, &options) == CSIDH_BAD_ARGUMENT);
+  CHECK(csidh_open_with(&opened, nullptr) == CSIDH_BAD_ARGUMENT);
+}
+
 TEST_CASE("buffers may be unaligned, and nothing beside them is written") {
   const Context context = open_context();
   const Exchange known = vectors_of(kQuick).exchanges.front();

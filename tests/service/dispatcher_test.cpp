@@ -91,6 +91,24 @@ TEST_CASE("a 512-bit job overtakes a running 2048-bit batch") {
   CHECK(outcome(simulator.await(8)) == "OK");
 }
 
+TEST_CASE("a 512-bit job overtakes the validation of 4096-bit keys") {
+  Simulator simulator({.workers = 1});
+  const bool validates = GENERATE(false, true), cancels = GENERATE(false, true);
+  const Bytes peer(512, 1),
+      slow = validates ? message({{1, bytes_of("ctidh-4096")}, {2, peer}}) : toy_derive(simulator, peer, "ctidh-4096");
+  for (int i = 0; i < 8; ++i) simulator.submit(validates ? Call::validate : Call::derive, slow, local_caller(7, 7));
+  for (int i = 0; i < 5; ++i) simulator.tick();
+  REQUIRE(simulator.workers[0]->stage == service::Work::Stage::check);
+  const service::Time sent = simulator.now;
+  const auto quick = simulator.submit(Call::derive, toy_derive(simulator, good_peer));
+  for (int i = 0; i < 3; ++i) simulator.tick();
+  for (service::RequestId id = 1; cancels && id < 8; ++id) simulator.dispatcher->cancel(id, simulator.now);
+  CHECK(outcome(simulator.await(quick)) == "OK");
+  CHECK(simulator.now - sent <= 13ms);
+  CHECK(outcome(simulator.await(8)) == "OK");
+  CHECK(simulator.snapshot().queue_depth == 0);
+}
+
 TEST_CASE("with an empty pool, the two actions of each Encapsulate share a batch") {
   Simulator simulator({.workers = 1, .key_pool = 0});
   for (int i = 0; i < 4; ++i) simulator.submit(Call::encapsulate, message({{2, good_peer}}));

@@ -84,7 +84,8 @@ TEST_CASE("a held key is locked in memory and left out of core dumps, and outliv
 }
 
 TEST_CASE("the pool gives each key once, the oldest first, and never an expired one") {
-  auto pool = *service::KeyPool::create(suites().front(), 3);
+  service::KeyPool pool(suites().front());
+  REQUIRE(pool.resize(3));
   const service::Time start;
   for (const std::uint8_t minute : {2, 0, 1, 3}) pool.put({some_key(), {minute}, start + std::chrono::minutes(minute)});
   CHECK(pool.size() == 3);

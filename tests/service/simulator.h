@@ -38,7 +38,8 @@ class Simulator {
       estimates.push_back({cost(suite, Path::single), {{kLanes, cost(suite, Path::batched)}}});
     }
     estimates.resize(suites().size() + fields().size(), {1ms, {{kLanes, 2ms}}});
-    dispatcher = *service::Dispatcher::create(settings, estimates, now);
+    estimates.back() = {40ms, {{kLanes, 140ms}}};
+    dispatcher = std::make_unique<service::Dispatcher>(settings, estimates, now);
     workers.resize(settings.workers);
   }
 
@@ -102,8 +103,12 @@ class Simulator {
   void perform(service::Work& work) {
     work.failure = std::exchange(next_failure, {});
     const bool acts = work.stage == service::Work::Stage::act;
-    const std::size_t runs = work.path == Path::batched ? 1 : work.actions;
-    work.done = work.failure || !acts || work.time_spent + 1.5ms > cost(*work.suite, work.path) * runs;
+    const int runs = work.path == Path::batched ? 1 : static_cast<int>(work.actions);
+    // Checks in the large fields take long enough to be paused.
+    const auto whole = acts                             ? cost(*work.suite, work.path) * runs
+                       : work.suite->field->bits > 1024 ? cost(*work.suite, work.path) / 16
+                                                        : 1ms;
+    work.done = work.failure || work.time_spent + 1.5ms > whole;
     if (!work.done || work.failure) return;
     if (acts && (work.path == Path::batched ? work.actions > kLanes : work.operations.size() > 1))
       FAIL("too many lanes");

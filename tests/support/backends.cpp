@@ -24,9 +24,11 @@ std::vector<std::reference_wrapper<const T>> both(std::span<const T> served, std
 template <class Primes>
 Backend backend_of(std::string_view name) {
   std::vector<Backend> all = groupaction::backends_of<Primes>();
+#ifndef CSIDH_MEMORY_SANITIZER
   const auto emulated = [](std::size_t lanes) { return std::bind_front(fp::emulated_ifma<Primes>, lanes); };
   all.push_back(
       {"emulated", "", true, emulated(1), {{2, emulated(2), 1.7}, {4, emulated(4), 2.5}, {8, emulated(8), 4.4}}});
+#endif
   all.push_back({"plain", "", true, fp::plain_words<Primes>});
 #ifdef __x86_64__
   all.push_back({"mulx", "", true, fp::mulx_words<Primes>});  // For valgrind, which runs ADX but does not announce it.
@@ -46,6 +48,12 @@ void extend(Backend::ArithmeticFor& served, const Backend::ArithmeticFor& for_te
 
 std::vector<std::reference_wrapper<const Field>> all_fields() { return both<Field>(fields(), kFields); }
 std::vector<std::reference_wrapper<const Suite>> all_suites() { return both<Suite>(suites(), kSuites); }
+
+std::vector<std::reference_wrapper<const Suite>> affordable(std::vector<std::reference_wrapper<const Suite>> suites) {
+  const bool large = std::getenv("CSIDH_TEST_LARGE") != nullptr;
+  std::erase_if(suites, [&](const Suite& suite) { return (suite.field->bits > 2048) != large; });
+  return suites;
+}
 
 const Suite& suite_named(std::string_view name) {
   const auto* for_tests = std::ranges::find(kSuites, name, &Suite::name);

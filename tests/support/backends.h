@@ -13,6 +13,9 @@ inline constexpr int kSkipped = 77;
 std::vector<std::reference_wrapper<const Field>> all_fields();
 std::vector<std::reference_wrapper<const Suite>> all_suites();
 
+/// Those whose actions a test can afford: up to 2,048 bits, or with CSIDH_TEST_LARGE set, the larger ones instead.
+std::vector<std::reference_wrapper<const Suite>> affordable(std::vector<std::reference_wrapper<const Suite>> suites);
+
 const Suite& suite_named(std::string_view name);
 
 /// The last suite of each field.

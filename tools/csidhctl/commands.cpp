@@ -29,7 +29,7 @@ Status KeyCommands::keygen() {
     exchanger_->begin({&pair, 1})->finish();
   } else {
     SystemRandom random;
-    prepare(engine_, {&pair, 1}, random);  // The public key is not wanted.
+    Computation(engine_, {&pair, 1}).prepare(random);  // With no peer, that is one step. The public key is not wanted.
   }
   return pair.error ? *pair.error : output(keyfile::format_private_key(*pair.key, arguments_.format), kSecretMode);
 }

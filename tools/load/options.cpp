@@ -13,6 +13,9 @@ constexpr unsigned kMaxConnections = 4096;
 constexpr unsigned kMaxConcurrency = 65'536;
 constexpr double kFirstSweepRate = 10;
 
+/// Without IFMA, one batch at 4,096 bits takes longer than the usual timeout.
+constexpr unsigned kLongTimeoutMs = 120'000;
+
 using Problem = std::optional<std::string>;
 
 Call call_of(const std::string& op) {
@@ -39,7 +42,7 @@ class Parser {
   Options& options_;
   Settings& settings_ = options_.settings;
   double rate_ = 0, p99_ms_ = 0;
-  unsigned concurrency_ = 0, connections_ = 0;
+  unsigned concurrency_ = 0, connections_ = 0, timeout_ms_ = 0;
   bool sweep_ = false, poisson_ = false;
   std::vector<Option> for_calls_, for_handshakes_, for_runs_;
 };
@@ -59,7 +62,8 @@ Parser::Parser(const Command& line, Options& options) : options_(options) {
       line.option("--concurrency", concurrency_, 1, kMaxConcurrency, "Closed loop: requests in flight"),
       line.flag("--sweep", sweep_, "Find the highest rate within --p99-ms, starting from --rate or 10"),
       line.option("--p99-ms", p99_ms_, 0.001, 3'600'000, "A sweep's bound on the 99th percentile"),
-      line.option("--timeout-ms", settings_.timeout_ms, 1, 3'600'000, "Each request's deadline"),
+      line.option("--timeout-ms", timeout_ms_, 1, 3'600'000,
+                  "Each request's deadline; by default 10000, or 120000 at 4096 bits"),
   };
   for_calls_ = {
       line.option("--suite", settings_.suite, "The suite of the calls; by default csidh-512").shown_as("S"),
@@ -100,6 +104,8 @@ Problem Parser::settle() {
   if (settings_.duration_seconds == 0) return "--duration is required";
   if (!options_.json_file.empty() && options_.json_file == options_.report_file)
     return "--json and --report name the same file";
+  if (settings_.suite.ends_with("4096") || settings_.group.ends_with("4096")) settings_.timeout_ms = kLongTimeoutMs;
+  if (timeout_ms_ > 0) settings_.timeout_ms = timeout_ms_;
   if (Problem problem = settle_level()) return problem;
 
   settings_.address = address->text();

@@ -52,7 +52,7 @@ typedef enum csidh_status {
   CSIDH_KEY_FORBIDDEN = 18, /**< This user may not use the held key. */
   CSIDH_WRONG_SUITE = 19,   /**< The held key is of another suite than the context. */
 
-  CSIDH_ON_SURFACE = 20 /**< The public key has a square A^2 - 4. No suite of this release gives it. */
+  CSIDH_ON_SURFACE = 20 /**< The public key has a square A^2 - 4. Only ctidh-4096 gives it. */
 } csidh_status;
 
 /** The release, such as "0.1.0". */
@@ -75,6 +75,20 @@ CSIDH_CHECKED csidh_status csidh_open(csidh_context** context, const char* suite
  * call connects anew, so the daemon need not be running yet, and waits up to `timeout_ms`, which must not be 0. */
 CSIDH_CHECKED csidh_status csidh_open_daemon(csidh_context** context, const char* suite, const char* address,
                                              uint32_t timeout_ms);
+
+/** What csidh_open_with takes. Start from zeros, which are the defaults, and set `size`. Later releases may add fields.
+ */
+typedef struct csidh_options {
+  size_t size;         /**< sizeof(csidh_options). */
+  const char* suite;   /**< Null for "csidh-512". */
+  const char* backend; /**< As for csidh_open. Must be null with `daemon`. */
+  const char* daemon;  /**< The daemon's "unix:PATH", or "" for its default. Null computes on the calling thread. */
+  uint32_t timeout_ms; /**< For each call to the daemon. 0 is 30 seconds. */
+} csidh_options;
+
+/** Like the two above, but for every suite, such as "ctidh-4096". Its keys may exceed the CSIDH_MAX_ sizes, so take the
+ * sizes of buffers from csidh_private_key_size and csidh_public_key_size. */
+CSIDH_CHECKED csidh_status csidh_open_with(csidh_context** context, const csidh_options* options);
 
 /** No call may still be using `context`. Null is allowed. */
 CSIDH_API void csidh_close(csidh_context* context);
