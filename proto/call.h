@@ -17,6 +17,7 @@ enum class Call {
   encapsulate,
   decapsulate,
   get_status,
+  list_keys,
 };
 
 /// The most entries of a DeriveBatch.
@@ -30,9 +31,12 @@ inline constexpr std::string_view kServiceName = "csidh.v1.KeyExchange";
 /// The gRPC methods, in the order of Call.
 inline constexpr auto kCallNames =
     std::to_array<std::string_view>({"GenerateKeyPair", "GetPublicKey", "Derive", "DeriveBatch", "Validate",
-                                     "Encapsulate", "Decapsulate", "GetStatus"});
+                                     "Encapsulate", "Decapsulate", "GetStatus", "ListKeys"});
 
 constexpr std::string_view name_of(Call call) { return kCallNames.at(static_cast<std::size_t>(call) - 1); }
+
+/// Whether the call only asks about the daemon, and so needs no worker.
+constexpr bool is_inquiry(Call call) { return call == Call::get_status || call == Call::list_keys; }
 
 constexpr std::optional<Call> call_from_number(long number) {
   if (number < 1 || number > std::ssize(kCallNames)) return std::nullopt;

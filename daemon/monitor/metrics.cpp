@@ -64,7 +64,7 @@ void add_requests(Page& page, const Stats& stats) {
   }
   page.histogram("request_duration_seconds", "Time from arrival to answer, of requests that succeeded.");
   for (const auto& [key, counts] : stats.calls) {
-    if (key.first == Call::get_status) continue;
+    if (is_inquiry(key.first)) continue;
     page.add(counts.duration, {{"call", name_of(key.first)}, {"suite", suite_name(key.second)}});
   }
   page.counter("refusals_total", "Requests, and entries of a DeriveBatch, that were refused or failed.");

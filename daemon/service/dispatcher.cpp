@@ -43,6 +43,8 @@ void Dispatcher::submit(const Caller& caller, const Request& request, Result<Ite
     ledger_.answer_at_once(request, items.error());
   } else if (request.call == Call::get_status) {
     ledger_.answer_at_once(request, respond_with_status(settings_, snapshot(now)));
+  } else if (request.call == Call::list_keys) {
+    ledger_.answer_at_once(request, respond(request.call, *items));
   } else if (draining_) {
     ledger_.answer_at_once(request, Error{Reason::shutting_down, "the daemon is shutting down"});
   } else {

@@ -55,9 +55,20 @@ class Reader {
 
   void read(Item& item, const Csidh__V1__DecapsulateRequest& request) const {
     item.kind = Item::Kind::decapsulate;
-    if (key(item, request) && peer(item, request.ciphertext, "ciphertext") && !item.held) {
+    if (!key(item, request) || !peer(item, request.ciphertext, "ciphertext")) return;
+    const ByteView given = proto::view(request.public_key);
+    if (!item.held) {
       public_key(item, item.public_key, request.public_key, "public_key");
+    } else if (given.size() == item.peer.size() && std::ranges::count(given, 0) < std::ssize(given)) {
+      // Anything else is a placeholder for a field that a held key does not need.
+      item.expected_public_key.assign(given.begin(), given.end());
     }
+  }
+
+  [[nodiscard]] Items usable_keys() const {
+    Items items;
+    for (const std::string_view name : keyring_.names_for(caller_)) held_key(items.emplace_back(), name, "");
+    return items;
   }
 
  private:
@@ -141,6 +152,10 @@ Result<Items> items_of(const Reader& reader, const Csidh__V1__DeriveBatchRequest
 
 Result<Items> items_of(const Reader& /*reader*/, const Csidh__V1__GetStatusRequest& /*request*/) { return Items(); }
 
+Result<Items> items_of(const Reader& reader, const Csidh__V1__ListKeysRequest& /*request*/) {
+  return reader.usable_keys();
+}
+
 template <class Message>
 Result<Items> read_as(const ProtobufCMessageDescriptor& descriptor, ByteView message, const Reader& reader) {
   constexpr bool kIsBatch = std::is_same_v<Message, Csidh__V1__DeriveBatchRequest>;
@@ -151,6 +166,12 @@ Result<Items> read_as(const ProtobufCMessageDescriptor& descriptor, ByteView mes
 }
 
 }  // namespace
+
+void Item::check_expectation() {
+  if (expected_public_key.empty() || public_key.empty() || public_key == expected_public_key) return;
+  error = {Reason::wrong_public_key,
+           "public_key is not that of the key " + in_quotes(key_name) + ", which may have been replaced"};
+}
 
 Result<Items> read_items(Call call, ByteView message, const Caller& caller, const Keyring& keyring,
                          std::span<const Suite* const> served) try {
@@ -171,6 +192,8 @@ Result<Items> read_items(Call call, ByteView message, const Caller& caller, cons
       return read_as<Csidh__V1__EncapsulateRequest>(csidh__v1__encapsulate_request__descriptor, message, reader);
     case Call::decapsulate:
       return read_as<Csidh__V1__DecapsulateRequest>(csidh__v1__decapsulate_request__descriptor, message, reader);
+    case Call::list_keys:
+      return read_as<Csidh__V1__ListKeysRequest>(csidh__v1__list_keys_request__descriptor, message, reader);
     case Call::get_status:
       break;
   }

@@ -8,9 +8,13 @@ namespace csidh::service {
 
 struct Item : Operation {
   std::shared_ptr<LockedKey> held;  ///< The key of `key_name`.
+  Bytes expected_public_key;        ///< What the caller takes the held key's to be. Empty if it did not say.
+
+  /// Refuses with WRONG_PUBLIC_KEY if both public keys are known, and differ.
+  void check_expectation();
 };
 
-/// GetStatus has no items, DeriveBatch has any number, and the other calls have one.
+/// GetStatus has no items, DeriveBatch and ListKeys have any number, and the other calls have one.
 using Items = std::vector<Item>;
 
 /// A bad key or suite is its item's error. The whole is refused with MALFORMED_MESSAGE or BATCH_TOO_LARGE.

@@ -52,4 +52,12 @@ Result<std::shared_ptr<LockedKey>> Keyring::find(std::string_view name, const Ca
                                           : "this caller is not among those allowed to use the key " + in_quotes(name)};
 }
 
+std::vector<std::string_view> Keyring::names_for(const Caller& caller) const {
+  std::vector<std::string_view> names;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.allows(caller)) names.emplace_back(name);
+  }
+  return names;
+}
+
 }  // namespace csidh::service

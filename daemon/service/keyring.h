@@ -28,6 +28,9 @@ class Keyring {
   /// Refuses with UNKNOWN_KEY or KEY_FORBIDDEN.
   [[nodiscard]] Result<std::shared_ptr<LockedKey>> find(std::string_view name, const Caller& caller) const;
 
+  /// Of the keys that the caller may use, sorted.
+  [[nodiscard]] std::vector<std::string_view> names_for(const Caller& caller) const;
+
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
  private:

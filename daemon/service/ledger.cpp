@@ -92,6 +92,8 @@ void Ledger::open(const Caller& caller, const Request& request, Items items, Tim
     Item& item = entry.items[index];
     if (item.error) continue;
     supply_key(entry, item, now);
+    item.check_expectation();
+    if (item.error) continue;
     const bool validates = entry.call == Call::validate;
     const std::size_t lanes = validates ? 1 : item.actions();
     if (lanes == 0) continue;
@@ -161,6 +163,7 @@ void Ledger::settle_action(JobId id, Operation done, Time now) {
   item.public_key = std::move(done.public_key);
   item.secret = std::move(done.secret);
   if (item.held && !item.public_key.empty()) item.held->public_key = item.public_key;
+  item.check_expectation();
   finish_job(id, now);
 }
 

@@ -82,6 +82,26 @@ SecretBytes decapsulation(const Item& item) {
   return proto::pack(response.base);
 }
 
+SecretBytes key_list(const Items& items) {
+  struct Entry {
+    std::string suite;
+    Csidh__V1__ListedKey key = CSIDH__V1__LISTED_KEY__INIT;
+  };
+  std::vector<Entry> entries(items.size());
+  std::vector<Csidh__V1__ListedKey*> keys;
+  for (const Item& item : items) {
+    auto& [suite, key] = entries[keys.size()];
+    suite = item.suite->name;
+    key.name = borrow(item.key_name);
+    key.suite = borrow(suite);
+    keys.push_back(&key);
+  }
+  Csidh__V1__ListKeysResponse response = CSIDH__V1__LIST_KEYS_RESPONSE__INIT;
+  response.n_keys = keys.size();
+  response.keys = keys.data();
+  return proto::pack(response.base);
+}
+
 /// Whether the error is the answer that Validate was asked for, and so no failure of the call.
 bool is_verdict(Call call, const Item& item) {
   return call == Call::validate && item.suite != nullptr && item.error->code == Code::invalid_argument;
@@ -91,6 +111,7 @@ bool is_verdict(Call call, const Item& item) {
 
 Result<SecretBytes> respond(Call call, const Items& items) try {
   if (call == Call::derive_batch) return shared_curves(items);
+  if (call == Call::list_keys) return key_list(items);
   const Item& item = items.front();
   if (item.error && !is_verdict(call, item)) return *item.error;
   if (call == Call::generate_key_pair) return key_pair(item);

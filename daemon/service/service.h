@@ -40,7 +40,7 @@ class Service : public Handler {
   /// The first stage of shutdown: `ready` and /readyz fail, and requests are still served.
   virtual void fail_readiness() = 0;
 
-  /// The second stage: new requests but GetStatus get Code::unavailable, and accepted ones are finished.
+  /// The second stage: new requests but GetStatus and ListKeys get Code::unavailable, and accepted ones are finished.
   virtual void drain() = 0;
 
   /// Whether `take_replies` has handed over the reply to every request.

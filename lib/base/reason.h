@@ -43,6 +43,7 @@ enum class Code {
   ROW(unknown_key, "UNKNOWN_KEY", not_found, 17)                           \
   ROW(key_forbidden, "KEY_FORBIDDEN", permission_denied, 18)               \
   ROW(wrong_suite, "WRONG_SUITE", invalid_argument, 19)                    \
+  ROW(wrong_public_key, "WRONG_PUBLIC_KEY", failed_precondition, 21)       \
   ROW(small_order, "SMALL_ORDER", invalid_argument, 0)                     \
   ROW(bad_share, "BAD_SHARE", invalid_argument, 0)                         \
   /* Load and time */                                                      \
@@ -51,6 +52,7 @@ enum class Code {
   ROW(deadline_passed, "DEADLINE_PASSED", deadline_exceeded, 0)            \
   ROW(timed_out, "TIMED_OUT", deadline_exceeded, 15)                       \
   ROW(not_sent, "NOT_SENT", deadline_exceeded, 0)                          \
+  ROW(not_processed, "NOT_PROCESSED", unavailable, 0)                      \
   ROW(cancelled, "CANCELLED", cancelled, 0)                                \
   ROW(shutting_down, "SHUTTING_DOWN", unavailable, 0)                      \
   ROW(daemon_overloaded, "DAEMON_OVERLOADED", resource_exhausted, 0)       \

@@ -61,8 +61,9 @@ void grpc_reply(ByteView input) {
 
 void request(ByteView input) {
   const std::size_t choice = take_choice(input);
-  const auto call = static_cast<Call>(1 + choice % kCallNames.size());
-  const service::Caller caller{static_cast<Channel>(choice / kCallNames.size() % 3), 1, 1000, {"friend"}};
+  // The first eight calls take turns, as they did when the corpus was saved.
+  const auto call = choice >= 232 ? Call::list_keys : static_cast<Call>(1 + choice % 8);
+  const service::Caller caller{static_cast<Channel>(choice / 8 % 3), 1, 1000, {"friend"}};
   auto items = service::read_items(call, input, caller, keyring(), settings().suites);
   check_printable(items);
   for (const service::Item& item : items ? *items : service::Items()) check_item(item, caller);
