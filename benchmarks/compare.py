@@ -1,17 +1,21 @@
-"""Measures whole exchanges beside highctidh's, alternating the two on one core, and prints the ratios."""
+"""Measures whole exchanges beside highctidh's or another commit's, alternating the two on one core."""
 
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import highctidh
-
-BENCH = Path(os.environ.get("CSIDH_BUILD", Path(__file__).resolve().parent.parent / "build")) / "bin" / "csidh-bench"
+from support.daemon import Daemon
+from support.environment import BUILD, ROOT
+from support.vectors import vectors
 
 # The size of highctidh that each suite is measured against. H is one exchange at 512.
 YARDSTICKS = {
@@ -24,67 +28,137 @@ YARDSTICKS = {
     "ctidh-2048": 2048,
     "ctidh-4096": 512,
 }
+CASES = ("batched", "two", "single", "encapsulate")
+
+# Gives one call's seconds, as the median of a few.
+Timer = Callable[[], float]
 
 
-class Yardstick:
-    """highctidh's `dh`: a validation and an action."""
+def typical(timer: Timer, seconds: float) -> float:
+    end, times = time.perf_counter() + seconds, [timer()]
+    while time.perf_counter() < end:
+        times.append(timer())
+    return statistics.median(times)
 
-    def __init__(self, size: int) -> None:
-        self.library = highctidh.ctidh(size)
-        self.peer = self.library.derive_public_key(self.library.generate_secret_key())
 
-    def milliseconds(self, seconds: float) -> float:
-        times: list[float] = []
-        while sum(times) < seconds:
-            key = self.library.generate_secret_key()
+def time_highctidh(size: int, case: str, seconds: float) -> Timer:
+    """Its `dh` is a validation and an action. To encapsulate, it also makes a key pair."""
+    library = highctidh.ctidh(size)
+    peer = library.derive_public_key(library.generate_secret_key())
+
+    def once() -> float:
+        key = library.generate_secret_key()
+        start = time.perf_counter()
+        if case == "encapsulate":
+            library.derive_public_key(key)
+        library.dh(key, peer)
+        return time.perf_counter() - start
+
+    return partial(typical, once, seconds)
+
+
+def time_derive(build: Path, suite: str, case: str, options: argparse.Namespace) -> Timer:
+    command = [str(build / "bin/csidh-bench"), "--suite", suite, "--backend", options.backend, "--only", "derive"]
+    command += ["--seconds", str(options.seconds), "--json"]
+
+    def on_path(path: str, *flags: str) -> float:
+        output = subprocess.run([*command, "--path", path, *flags], stdout=subprocess.PIPE, check=True).stdout
+        return float(json.loads(output)["suites"][0][path]["ms_per_derive"]) / 1000
+
+    if case == "two":  # The daemon takes the quicker path.
+        return lambda: min(on_path("single"), on_path("batched", "--jobs", "2"))
+    return partial(on_path, case)
+
+
+def time_encapsulate(build: Path, suite: str, options: argparse.Namespace, stack: ExitStack) -> Timer:
+    """Through a daemon with one worker and no pool. Only rounds that ran in full batches count."""
+    daemon = Daemon("--suites", suite, "--backend", options.backend, "--workers", "1", "--key-pool", "0")
+    daemon.command[0] = build / "bin/csidhd"
+    client = stack.enter_context(daemon).native()
+    request = {"suite": suite, "public_key": vectors(suite).exchanges[0].public_key}
+    jobs = 8
+
+    def once() -> float:
+        for _ in range(100):
+            before = client.call("GetStatus")
+            daemon.process.send_signal(signal.SIGSTOP)  # So that all jobs arrive at once.
+            sent = [client.send("Encapsulate", **request) for _ in range(jobs)]
             start = time.perf_counter()
-            self.library.dh(key, self.peer)
-            times.append(time.perf_counter() - start)
-        return 1000 * statistics.mean(times)
+            daemon.process.send_signal(signal.SIGCONT)
+            for each in sent:
+                client.result(each)
+            seconds, after = time.perf_counter() - start, client.call("GetStatus")
+            if after.batches - before.batches == jobs // 4 and after.single_actions == before.single_actions:
+                return seconds / jobs
+        raise SystemExit("The daemon did not fill its batches.")
+
+    return partial(typical, once, options.seconds)
 
 
-def bench(suite: str, backend: str, seconds: float) -> Any:
-    command = [str(BENCH), "--suite", suite, "--backend", backend, "--only", "derive", "--seconds", str(seconds)]
-    finished = subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=False)
-    if finished.returncode != 0:
-        raise SystemExit(finished.returncode)
-    return json.loads(finished.stdout)
+def built(commit: str) -> Path:
+    """Builds a commit of this repository, once."""
+    name = subprocess.check_output(["git", "-C", ROOT, "rev-parse", "--verify", f"{commit}^{{commit}}"], text=True)
+    tree = BUILD / "commits" / name.strip()
+    if not tree.exists():
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, tree], check=True)
+        subprocess.run(["git", "-C", tree, "checkout", "--quiet", name.strip()], check=True)
+    environment = {**os.environ, "CSIDH_BUILD": str(tree / "build")}
+    subprocess.run([tree / "scripts/build", "csidh-bench", "csidhd"], env=environment, stdout=2, check=True)
+    return tree / "build"
 
 
-def compare(suite: str, backend: str, pairs: int, seconds: float) -> None:
-    yardstick = Yardstick(YARDSTICKS[suite])
-    runs = [(yardstick.milliseconds(seconds), bench(suite, backend, seconds)["suites"][0]) for _ in range(pairs)]
-    for path in ("batched", "single"):
-        times = [(theirs, ours[path]["ms_per_derive"]) for theirs, ours in runs if path in ours]
-        if not times:
-            continue
-        ratios = [ours / theirs for theirs, ours in times]
-        theirs_ms, ours_ms = (statistics.median(side) for side in zip(*times, strict=True))
-        ratio = statistics.median(ratios)
-        print(
-            f"{suite:14} {path:8} {ours_ms:8.2f} {theirs_ms:8.2f} (ctidh-{YARDSTICKS[suite]:<4})"
-            f" {ratio:6.3f} ({min(ratios):.3f} to {max(ratios):.3f}) {1 / ratio:6.2f}x",
-            flush=True,
-        )
+def compare(suite: str, case: str, other: Path | None, options: argparse.Namespace) -> None:
+    with ExitStack() as stack:
+
+        def timer(build: Path) -> Timer:
+            if case == "encapsulate":
+                return time_encapsulate(build, suite, options, stack)
+            return time_derive(build, suite, case, options)
+
+        sides = timer(BUILD), timer(other) if other else time_highctidh(YARDSTICKS[suite], case, options.seconds)
+        pairs = [[side() for side in sides] for _ in range(options.pairs)]
+    ratios = [ours / theirs for ours, theirs in pairs]
+    ours_ms, theirs_ms = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
+    ratio, theirs = statistics.median(ratios), options.against or f"ctidh-{YARDSTICKS[suite]}"
+    print(
+        f"{suite:14} {case:12} {ours_ms:8.2f} {theirs_ms:8.2f} {theirs:11}"
+        f" {ratio:6.3f} ({min(ratios):.3f} to {max(ratios):.3f}) {1 / ratio:6.2f}x",
+        flush=True,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
     parser.add_argument("--suite", action="append", choices=YARDSTICKS, help="only this suite; may be repeated")
+    parser.add_argument(
+        "--case",
+        action="append",
+        choices=CASES,
+        help="Derive in a full batch, as one of two waiting jobs or alone, or Encapsulate; may be repeated",
+    )
+    parser.add_argument("--against", metavar="COMMIT", help="compare with this commit, and not with highctidh")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--pairs", type=int, default=9, help="how often to alternate (default 9)")
     parser.add_argument("--seconds", type=float, default=0.4, help="the least time for each side's turn")
-    arguments = parser.parse_args()
-    if arguments.pairs < 1 or arguments.seconds <= 0:
+    options = parser.parse_args()
+    if options.pairs < 1 or options.seconds <= 0:
         parser.error("--pairs and --seconds must be positive")
 
+    other = built(options.against) if options.against else None
+    offered = subprocess.check_output([(other or BUILD) / "bin/csidh-bench", "--help"], text=True)
+    with Daemon("--suites", "ctidh-511", "--backend", options.backend) as daemon:
+        backend = daemon.native().call("GetStatus").backend
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(f"Backend {bench('ctidh-511', arguments.backend, 0.001)['backend']}; medians of {arguments.pairs} pairs.")
-    print("Against ctidh-512, the time ratio is the cost in H.\n")
-    print(f"{'suite':14} {'path':8} {'our ms':>8} {'highctidh ms':>21} {'time ratio (range)':>23} {'speed':>7}")
-    for suite in arguments.suite or YARDSTICKS:
-        compare(suite, arguments.backend, arguments.pairs, arguments.seconds)
+    print(f"Backend {backend}; medians of {options.pairs} pairs, for each job.")
+    print("For a Derive against ctidh-512, the time ratio is the cost in H.\n")
+    print(f"{'suite':14} {'case':12} {'our ms':>8} {'their ms':>8} {'':11} {'time ratio (range)':>23} {'speed':>7}")
+    for suite in options.suite or [suite for suite in YARDSTICKS if suite in offered]:
+        for case in options.case or (["single"] if backend == "portable" else ["batched", "single", "encapsulate"]):
+            compare(suite, case, other, options)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (subprocess.CalledProcessError, RuntimeError) as error:
+        raise SystemExit(error) from None

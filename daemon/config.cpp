@@ -111,6 +111,14 @@ Status read_log_level(Config& config, const Value& value) {
   return Ok{};
 }
 
+Status read_single_use_keys(Config& config, const Value& value) {
+  constexpr std::array<std::string_view, 2> kChoices = {"fast", "suite"};
+  const Result<std::size_t> choice = choose(value.items[0], kChoices);
+  if (!choice) return choice.error();
+  config.service.single_use_keys = *choice == 0 ? SingleUseKeys::fast : SingleUseKeys::suite;
+  return Ok{};
+}
+
 constexpr auto kSettings = std::to_array<Setting>({
     {"listen", Kind::list, R"(["unix:/run/csidhd/csidhd.sock"])", "ADDRESS",
      "unix:PATH or HOST:PORT; repeat it for more (default unix:/run/csidhd/csidhd.sock)", read_listen},
@@ -128,6 +136,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      [](Config& config, const Value& value) { return read_number(config.service.queue_limit, value, 1, 1'000'000); }},
     {"key_pool", Kind::number, "64", "N", "Single-use keys kept ready for each suite (default 64; 0 for none)",
      [](Config& config, const Value& value) { return read_number(config.service.key_pool, value, 0, 65'536); }},
+    {"single_use_keys", Kind::text, R"("fast")", "fast|suite",
+     "Where Encapsulate's keys come from (default fast: a cheaper key space with as many keys)", read_single_use_keys},
     {"suites", Kind::list, R"(["csidh-512", "ctidh-512"])", "S,...", "The suites to serve (default: all)", read_suites},
     {"socket_mode", Kind::mode, R"("0660")", "OCTAL", "Of unix sockets (default 0600, or 0660 with a group)",
      read_socket_mode},

@@ -6,9 +6,10 @@ namespace csidh::provider {
 
 Job::Job(Instance& instance, const GroupSettings& group, Operation asked)
     : operation(std::move(asked)), sleeper(instance.settings.max_descriptors), instance_(instance), group_(group) {
-  operation.suite = group.suite;
   const Settings& settings = instance.settings;
-  if (settings.daemons.empty() || (operation.kind != Operation::Kind::encapsulate && !settings.offload_clients)) return;
+  const bool is_server = operation.kind == Operation::Kind::encapsulate;
+  operation.suite = is_server ? &group.suite->for_single_use(settings.single_use_keys) : group.suite;
+  if (settings.daemons.empty() || (!is_server && !settings.offload_clients)) return;
   offload_.emplace(operation, group, settings.daemons, instance.silence, sleeper,
                    settings.round_robin ? instance.offloads++ : 0);
 }

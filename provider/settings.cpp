@@ -102,12 +102,14 @@ Result<Settings> read_settings(const Lookup& section, const Lookup& environment)
   if (!daemons) return daemons.error();
   const auto fails = is_other(find("on_failure"), "local", "fail"),
              rotates = is_other(find("balance"), "first", "roundrobin"),
-             offloads = is_other(find("offload_clients"), "no", "yes");
-  for (const auto* choice : {&fails, &rotates, &offloads}) {
+             offloads = is_other(find("offload_clients"), "no", "yes"),
+             own_keys = is_other(find("single_use_keys"), "fast", "suite");
+  for (const auto* choice : {&fails, &rotates, &offloads, &own_keys}) {
     if (!*choice) return choice->error();
   }
 
-  Settings settings{*std::move(daemons), !*fails, *rotates, *offloads};
+  Settings settings{*std::move(daemons), !*fails, *rotates, *offloads,
+                    *own_keys ? SingleUseKeys::suite : SingleUseKeys::fast};
   const auto max_descriptors = number_in(find("max_descriptors"), settings.max_descriptors, kMostDescriptors);
   if (!max_descriptors) return max_descriptors.error();
   settings.max_descriptors = *max_descriptors;

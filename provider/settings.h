@@ -25,6 +25,7 @@ struct Settings {
   bool fall_back = true;              ///< `on_failure` is `local`.
   bool round_robin = false;           ///< `balance` is `roundrobin`: each handshake begins with the next daemon.
   bool offload_clients = false;
+  SingleUseKeys single_use_keys = SingleUseKeys::fast;  ///< For what it computes in process.
   std::size_t max_descriptors = 65536;
   std::array<GroupSettings, kGroups.size()> groups;
 };

@@ -1,3 +1,3 @@
-foreach(folder common doctor csidhctl load bench)
+foreach(folder common doctor csidhctl load bench windows)
   add_subdirectory(${folder})
 endforeach()

@@ -11,9 +11,9 @@ namespace csidh::batcher {
 using Time = std::chrono::steady_clock::time_point;
 using Seconds = std::chrono::duration<double>;
 
-/// Jobs of one kind can share a batch. To the service, a kind is a suite's action or a field's validation.
+/// Jobs of one kind can share a batch. To the service, a kind is a key space's action or a field's validation.
 using Kind = std::size_t;
-inline constexpr std::size_t kMaxKinds = 16;
+inline constexpr std::size_t kMaxKinds = 24;
 using KindSet = std::bitset<kMaxKinds>;
 
 inline constexpr std::size_t kBatchSize = 8;

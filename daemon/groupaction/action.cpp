@@ -1,6 +1,7 @@
 #include "daemon/groupaction/action.h"
 
 #include <optional>
+#include <ranges>
 
 #include "daemon/groupaction/backend.h"
 #include "daemon/groupaction/timing_mode.h"
@@ -35,6 +36,8 @@ class HybridAction final : public Action {
       curves.push_back(task.curve->bytes());
     }
     all_.begin(progress_, curves);
+    const auto is_zero = [](std::uint8_t byte) { return byte == 0; };
+    if (std::ranges::all_of(curves | std::views::join, is_zero)) all_.use_base_point();
   }
 
   Status step(Random& random) override {

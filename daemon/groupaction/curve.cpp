@@ -178,6 +178,22 @@ void remove_prime(Workspace& work, std::span<const Point> points, const SmallPri
   remove_prime(work, points, {&everywhere, 1}, curve);
 }
 
+void base_point(Workspace& work, Point out, Element random) {
+  std::vector<std::uint8_t> number(work.field.modulus.size_bytes());
+  for (const auto& [element, value] : {std::pair{out.x, work.field.base_point}, {out.z, 1}}) {
+    number[0] = value;
+    for (std::size_t lane = 0; lane < work.fp.lanes; ++lane) work.load(element, lane, number.data());
+  }
+  work.multiply({{out.x, out.x, random}, {out.z, out.z, random}});
+}
+
+// −X has weight 5, and the products bring it down to 1.
+void mirror(Workspace& work, Point out, Point point) {
+  work.fp.subtract(out.x, point.x, point.x);
+  work.fp.subtract(out.x, out.x, point.x);
+  work.multiply({{out.x, out.x, work.scale()}, {out.z, point.z, work.scale()}});
+}
+
 // Elligator 2, by Bernstein, Hamburg, Krasnova and Lange. With u = random/scale, take x = A/(C·(u² − 1)) and x' =
 // −u²·x, or at A = 0 any x and −x. Either way x + x' = −A/C, so the curve's cubic is x·(1 − x·x') at x and x'·(1 −
 // x·x') at x'. Their ratio −u² is no square, so one is on the curve and the other on the twist. The heaviest factor is

@@ -52,6 +52,12 @@ void double_repeatedly(Workspace& work, std::span<const Point> points, std::size
 void remove_prime(Workspace& work, std::span<const Point> points, PrimeChoice prime, const Curve& curve);
 void remove_prime(Workspace& work, std::span<const Point> points, const SmallPrime& prime, const Curve& curve);
 
+/// The field's stored point on the base curve, with `random` as a common factor of X and Z.
+void base_point(Workspace& work, Point out, Element random);
+
+/// The base curve is its own twist, with x negated.
+void mirror(Workspace& work, Point out, Point point);
+
 /// Elligator 2: turns `random` into a point on the curve and one on its twist.
 void random_points(Workspace& work, Point on_curve, Point on_twist, Element random, const Curve& curve);
 

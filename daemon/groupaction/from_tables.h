@@ -40,6 +40,7 @@ constexpr auto fields_of(fp::PrimeList<Each...> /*tables*/, std::size_t first_in
                           .primes = Each::kFactors,
                           .modulus = Each::kValue,
                           .encoded_one = kEncodedOne<Each>,
+                          .base_point = Each::kBasePoint,
                           .self_test_answer = Each::kSelfTest,
                           .small_primes = small_primes_of<Each>}...};
 }

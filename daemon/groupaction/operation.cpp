@@ -41,6 +41,9 @@ bool Computation::prepare(Random& random) {
     if (!operation.error && operation.lacks_key())
       operation.settle(operation.key, PrivateKey::generate(*operation.suite, random));
     if (!operation.error && operation.lacks_public_key()) waiting_.push_back({&operation, true});
+  }
+  // The public keys stay together, since a batch that has only the base curve begins with a stored point.
+  for (Operation& operation : operations_) {
     if (!operation.error && operation.agrees()) waiting_.push_back({&operation, false});
   }
   prepared_ = true;

@@ -11,34 +11,43 @@ std::uint64_t coin_threshold(std::uint64_t prime, std::uint64_t smallest) {
   return static_cast<std::uint64_t>((fp::DoubleWord{prime * (smallest - 1)} << 63) / (smallest * (prime - 1)));
 }
 
-GroupPlan plan_group(std::size_t index, std::size_t first_prime, std::span<const SmallPrime> primes, unsigned bound) {
-  GroupPlan group{.index = index, .first_prime = first_prime, .primes = primes, .bound = bound};
-  if (bound == 0) return group;
-  for (const SmallPrime& prime : primes) group.coin_thresholds.push_back(coin_threshold(prime.value, primes[0].value));
-  for (std::size_t points = 0; points < group.shapes.size(); ++points) {
-    group.shapes[points] = cheapest_shape(primes, points);
-  }
-  group.chain_cost = chain_cost(primes);
-  group.mapping_cost = (isogeny_cost(group.shapes[4], primes, 4) - isogeny_cost(group.shapes[1], primes, 1)) / 3;
-  return group;
-}
-
 }  // namespace
 
-Plan::Plan(const Suite& of_suite) : suite(of_suite) {
-  std::size_t first_prime = 0;
-  for (const auto [size, bound] : suite.groups) {
-    groups.push_back(
-        plan_group(groups.size(), first_prime, suite.field->small_primes().subspan(first_prime, size), bound));
-    first_prime += size;
+GroupPlan::GroupPlan(const Field& field, const Window& window)
+    : first_prime(window.first),
+      primes(field.small_primes().subspan(window.first, window.end - window.first)),
+      bound(window.bound) {
+  if (bound == 0) return;
+  for (const SmallPrime& prime : primes) coin_thresholds.push_back(coin_threshold(prime.value, primes[0].value));
+  for (std::size_t points = 0; points < shapes.size(); ++points) shapes[points] = cheapest_shape(primes, points);
+  chain_cost = groupaction::chain_cost(primes);
+  mapping_cost = (isogeny_cost(shapes[4], primes, 4) - isogeny_cost(shapes[1], primes, 1)) / 3;
+}
+
+bool leaves_room_for_dummies(std::span<const Window> windows) {
+  return std::ranges::all_of(windows, [&](const Window& own) {
+    const auto overlaps = [&](const Window& each) { return each.first < own.end && own.first < each.end; };
+    return static_cast<std::size_t>(std::ranges::count_if(windows, overlaps)) <= own.end - own.first;
+  });
+}
+
+Plan::Plan(const Suite& of_suite) : suite(of_suite), keys(suite) {
+  const std::vector<Window> windows = windows_of(suite.groups);
+  INVARIANT(leaves_room_for_dummies(windows));
+  std::size_t exponents = 0;
+  for (const Window& window : windows) {
+    GroupPlan& group = groups.emplace_back(*suite.field, window);
+    group.index = groups.size() - 1;
+    group.first_exponent = exponents;
+    exponents += group.primes.size();
   }
 }
 
 std::shared_ptr<const Plan> Plan::of(const Suite& suite) {
-  static auto& plans = *new MadeOnce<std::shared_ptr<const Plan>>(suites().size());
+  static auto& plans = *new MadeOnce<std::shared_ptr<const Plan>>(key_spaces().size());
   const auto make = [&] { return std::make_shared<const Plan>(suite); };
-  const bool is_served = std::ranges::any_of(suites(), [&](const Suite& each) { return &each == &suite; });
-  return is_served ? plans.at(suite.index(), make) : make();
+  const std::size_t index = suite.key_space_index();
+  return index < key_spaces().size() ? plans.at(index, make) : make();
 }
 
 }  // namespace csidh::groupaction

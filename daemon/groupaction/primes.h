@@ -21,20 +21,24 @@ constexpr std::array<std::uint16_t, kCount> odd_primes(std::uint16_t last, std::
   return primes;
 }
 
-// A table has the f and the ℓ of p = 2^f·∏ℓ − 1, a name, and what `csidh_oracle.py self-test SUITE` prints. A field in
-// which that test would take seconds has no answer, and gets a shorter test.
+// A table has the f and the ℓ of p = 2^f·∏ℓ − 1, a name, and what `csidh_oracle.py self-test SUITE` and `base-point
+// SUITE` print. A field in which that test would take seconds has no answer, and gets a shorter test.
 
 struct P512 : fp::Prime<2, odd_primes<74>(587)> {
-  static constexpr std::string_view kName = "p512", kSelfTest = "2276c511dc700fe8b7d2be2cc03ece9d";
+  static constexpr std::string_view kName = "p512", kSelfTest = "760abb14cd6f85559ee26d34ef8656bc";
+  static constexpr std::uint8_t kBasePoint = 12;
 };
 struct P1024 : fp::Prime<2, odd_primes<130>(983)> {
-  static constexpr std::string_view kName = "p1024", kSelfTest = "7d7adfba32261af0ac633311784b743c";
+  static constexpr std::string_view kName = "p1024", kSelfTest = "a0a453700dbefbabcef5a9dd9a26b6fe";
+  static constexpr std::uint8_t kBasePoint = 12;
 };
 struct P2048 : fp::Prime<2, odd_primes<231>(3413, 5)> {
-  static constexpr std::string_view kName = "p2048", kSelfTest = "471c4fcb7d706e7cc0d98cc998470904";
+  static constexpr std::string_view kName = "p2048", kSelfTest = "3a9d6a88a5383563ff8e5541c003c003";
+  static constexpr std::uint8_t kBasePoint = 48;
 };
 struct P4096 : fp::Prime<1728, odd_primes<262>(1699, 347)> {
   static constexpr std::string_view kName = "p4096", kSelfTest{};
+  static constexpr std::uint8_t kBasePoint = 2;
 };
 
 struct ServedPrimes : fp::PrimeList<P512, P1024, P2048, P4096> {};

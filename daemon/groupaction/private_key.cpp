@@ -1,9 +1,9 @@
 #include "daemon/groupaction/private_key.h"
 
-#include <array>
 #include <cstring>
 #include <string>
 
+#include "daemon/groupaction/plan.h"
 #include "daemon/groupaction/timing_mode.h"
 #include "lib/base/mask.h"
 #include "lib/fp/number.h"
@@ -13,69 +13,24 @@ namespace {
 
 using Exponents = SecretVector<std::int8_t>;
 
-/// counts[n][b]: how many ways n exponents can keep to the bound b.
-using Counts = std::array<std::array<std::int64_t, kMaxGroupBound + 1>, kMaxGroupSize + 1>;
+using Count = groupaction::KeySpace::Count;
 
-constexpr Counts count_keys(bool same_parity) {
-  Counts counts{};
-  for (std::size_t bound = 0; bound <= kMaxGroupBound; ++bound)
-    counts[0][bound] = same_parity && bound % 2 == 1 ? 0 : 1;
-  for (std::size_t size = 1; size <= kMaxGroupSize; ++size) {
-    for (std::size_t bound = 0; bound <= kMaxGroupBound; ++bound) {
-      for (std::size_t used = 0; used <= bound; ++used) {
-        counts[size][bound] += (used == 0 ? 1 : 2) * counts[size - 1][bound - used];
-      }
+constexpr std::size_t kRandomWords = 8;
+
+/// floor(count·r/2^512) for 512 random bits r. Counts are below 2^320, so this is within 2^−192 of uniform.
+Wiped<Count> random_below(const Count& count, ByteView random) {
+  Wiped<Count> rank{};
+  for (std::size_t word = 0; word < kRandomWords; ++word) {
+    std::uint64_t factor = 0;
+    std::memcpy(&factor, &random[sizeof factor * word], sizeof factor);
+    fp::DoubleWord carry = 0;
+    for (std::size_t i = 0; i < count.size(); ++i, carry >>= 64) {
+      carry += fp::DoubleWord{count[i]} * factor + rank[i];
+      if (i > 0) rank[i - 1] = static_cast<std::uint64_t>(carry);
     }
+    rank.back() = static_cast<std::uint64_t>(carry);
   }
-  return counts;
-}
-
-constexpr Counts kCounts = count_keys(false), kSameParityCounts = count_keys(true);
-constexpr std::size_t kRandomBytesPerGroup = 24;
-
-/// floor(count·r/2^192) for 192 random bits r. Counts are below 2^42, so this is within 2^−150 of uniform.
-std::int64_t random_below(std::int64_t count, const std::uint8_t* random) {
-  Wiped<fp::Number<3>> bits{};
-  std::memcpy(bits.data(), random, kRandomBytesPerGroup);
-  return static_cast<std::int64_t>(fp::times<4>(bits, count).back());
-}
-
-/// Writes the group's exponents that have this rank in lexicographic order, in constant time.
-void unrank(std::span<std::int8_t> exponents, std::int64_t bound, std::int64_t rank, const Counts& counts) {
-  std::int64_t budget = bound;
-  for (std::size_t i = 0; i < exponents.size(); ++i) {
-    const auto& completions = counts[exponents.size() - 1 - i];
-    std::int64_t exponent = 0, spent = 0;
-    Mask found;
-    for (std::int64_t candidate = -bound; candidate <= bound; ++candidate) {
-      const std::int64_t cost = candidate < 0 ? -candidate : candidate;
-      std::int64_t count = 0;
-      for (std::int64_t left = 0; left <= bound; ++left) {
-        count |= Mask::is_zero(opaque(budget) - cost - left).keep(completions[left]);
-      }
-      const Mask here = Mask::is_negative(rank - count) & ~found;
-      found |= here;
-      exponent |= here.keep(candidate);
-      spent |= here.keep(cost);
-      rank -= (~found).keep(count);
-    }
-    exponents[i] = static_cast<std::int8_t>(exponent);
-    budget -= spent;
-  }
-}
-
-Mask is_outside(const Suite& suite, std::span<const std::int8_t> exponents) {
-  Mask outside;
-  for (const Group& group : suite.groups) {
-    std::int64_t slack = group.bound;
-    for (const std::int8_t exponent : exponents.first(group.size)) {
-      slack -= exponent - Mask::is_negative(exponent).keep(2 * exponent);
-    }
-    outside |= Mask::is_negative(slack);
-    if (suite.dummy_free) outside |= Mask::from_bit(slack);
-    exponents = exponents.subspan(group.size);
-  }
-  return outside;
+  return rank;
 }
 
 Mask is_all_zero(const auto& bytes) {
@@ -103,7 +58,7 @@ Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
                                              std::to_string(bytes.size())));
   }
   // Public: the key is refused, and which group broke its bound is not told.
-  if (declassify(is_outside(suite, exponents))) {
+  if (declassify(groupaction::assign(suite, exponents).is_outside)) {
     return Error(Reason::outside_key_space, about(" cannot have these exponents; is it a key of another suite?"));
   }
   // Public: such a key is never used.
@@ -114,18 +69,11 @@ Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
 
 Result<PrivateKey> PrivateKey::generate(const Suite& suite, Random& random) {
   const groupaction::DataIndependentTiming timing;
-  SecretBytes bits(suite.groups.size() * kRandomBytesPerGroup);
+  SecretBytes bits(kRandomWords * sizeof(std::uint64_t));
   if (auto filled = random.fill(bits); !filled) return filled.error();
 
-  const Counts& counts = suite.dummy_free ? kSameParityCounts : kCounts;
-  Exponents exponents(suite.field->primes.size());
-  std::span<std::int8_t> rest = exponents;
-  const std::uint8_t* next_bits = bits.data();
-  for (const Group& group : suite.groups) {
-    unrank(rest.first(group.size), group.bound, random_below(counts[group.size][group.bound], next_bits), counts);
-    rest = rest.subspan(group.size);
-    next_bits += kRandomBytesPerGroup;
-  }
+  const auto plan = groupaction::Plan::of(suite);
+  Exponents exponents = plan->keys.unrank(random_below(plan->keys.size(), bits));
   wipe_stack(1024);
   // Public: a working generator gives neither, but for a chance of 2^−220.
   if (declassify(is_all_zero(bits) | is_all_zero(exponents)))

@@ -3,33 +3,39 @@
 #include <cstring>
 
 namespace csidh::groupaction {
+namespace {
 
-Progress::Progress(const PrivateKey& key) : exponents(key.exponents().begin(), key.exponents().end()) {
-  for (const Group& group : key.suite().groups) steps_left.push_back(group.bound);
-}
-
-bool Progress::done() const {
-  return std::ranges::all_of(steps_left, [](unsigned steps) { return steps == 0; });
-}
-
-Step choose_step(const Suite& suite, const GroupPlan& group, std::span<const Progress> lanes, ByteView random) {
-  Step step{.group = &group};
+/// A prime has one owner, so no other group can make the same choice.
+void choose_real(Step& step, std::span<const Progress> lanes, std::span<LaneMask> taken) {
+  const GroupPlan& group = *step.group;
   for (std::size_t i = 0; i < group.primes.size(); ++i) {
     Candidate& candidate = step.candidates[i];
     candidate.prime = &group.primes[i];
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      const std::int8_t exponent = lanes[lane].exponents[group.first_prime + i];
+      const std::int8_t exponent = lanes[lane].exponents[group.first_exponent + i];
       const LaneMask chosen = LaneMask(lane, ~Mask::is_zero(static_cast<std::uint8_t>(exponent))) & ~step.is_real;
       candidate.lanes |= chosen;
       step.is_real |= chosen;
       step.is_negative |= chosen & LaneMask(lane, Mask::is_negative(exponent));
     }
+    taken[group.first_prime + i] |= candidate.lanes;
   }
-  // The other lanes take a positive step with the first prime. In a dummy-free suite that step is real: it leaves the
-  // exponent at −1, so the next step undoes it.
-  step.candidates[0].lanes |= ~step.is_real;
-  if (suite.dummy_free) step.is_real = LaneMask::all();
+}
 
+/// The other lanes take a positive step with the first prime that is free. The plan has made sure that there is one.
+void choose_dummy(Step& step, std::span<LaneMask> taken) {
+  LaneMask looking = ~step.is_real;
+  for (std::size_t i = 0; i < step.group->primes.size(); ++i) {
+    LaneMask& is_taken = taken[step.group->first_prime + i];
+    const LaneMask chosen = looking & ~is_taken;
+    step.candidates[i].lanes |= chosen;
+    is_taken |= chosen;
+    looking = looking & ~chosen;
+  }
+}
+
+void toss_coins(Step& step, std::span<const Progress> lanes, ByteView random) {
+  const GroupPlan& group = *step.group;
   for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
     if (lanes[lane].steps_left[group.index] > 0) step.needed |= 1 << lane;
     std::uint64_t coin = 0;
@@ -39,7 +45,34 @@ Step choose_step(const Suite& suite, const GroupPlan& group, std::span<const Pro
       step.passes_coin |= step.candidates[i].lanes & LaneMask(lane, passes);
     }
   }
-  return step;
+}
+
+}  // namespace
+
+Progress::Progress(const PrivateKey& key) : exponents(assign(key.suite(), key.exponents()).exponents) {
+  for (const Group& group : key.suite().groups) steps_left.push_back(group.bound);
+}
+
+bool Progress::done() const {
+  return std::ranges::all_of(steps_left, [](unsigned steps) { return steps == 0; });
+}
+
+SecretVector<Step> choose_steps(const Suite& suite, std::span<const GroupPlan* const> groups,
+                                std::span<const Progress> lanes, ByteView random) {
+  SecretVector<LaneMask> taken(suite.field->primes.size());
+  SecretVector<Step> steps(groups.size());
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    steps[i].group = groups[i];
+    choose_real(steps[i], lanes, taken);
+  }
+  for (Step& step : steps) {
+    choose_dummy(step, taken);
+    // In a dummy-free suite that step is real: it leaves the exponent at −1, so the next step undoes it.
+    if (suite.dummy_free) step.is_real = LaneMask::all();
+    toss_coins(step, lanes, random);
+    random = random.subspan(lanes.size() * kCoinBytes);
+  }
+  return steps;
 }
 
 void record_step(const Step& step, LaneSet kept, std::span<Progress> lanes) {
@@ -48,7 +81,7 @@ void record_step(const Step& step, LaneSet kept, std::span<Progress> lanes) {
     --lanes[lane].steps_left[step.group->index];
     const std::int64_t sign = step.is_real.lane(lane).keep(step.is_negative.lane(lane).keep(-1) | 1);
     for (std::size_t i = 0; i < step.group->primes.size(); ++i) {
-      std::int8_t& exponent = lanes[lane].exponents[step.group->first_prime + i];
+      std::int8_t& exponent = lanes[lane].exponents[step.group->first_exponent + i];
       exponent = static_cast<std::int8_t>(exponent - step.candidates[i].lanes.lane(lane).keep(sign));
     }
   }

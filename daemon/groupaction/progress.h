@@ -1,4 +1,4 @@
-// What is left of each lane's private key, and the secret choices of its next step in a group.
+// What is left of each lane's private key, and the secret choices of a round.
 #pragma once
 
 #include "daemon/groupaction/plan.h"
@@ -11,7 +11,7 @@ struct Progress {
 
   [[nodiscard]] bool done() const;
 
-  SecretVector<std::int8_t> exponents;
+  SecretVector<std::int8_t> exponents;  ///< As an Assignment has them.
   /// For each group. Public: it starts at the bound, and counts real and dummy steps alike.
   std::vector<unsigned> steps_left;
 };
@@ -30,8 +30,10 @@ struct Step {
   [[nodiscard]] PrimeChoice prime() const { return {candidates.data(), group->primes.size()}; }
 };
 
-/// Takes each lane's first prime that has an exponent left. Needs kCoinBytes of `random` for each lane.
-Step choose_step(const Suite& suite, const GroupPlan& group, std::span<const Progress> lanes, ByteView random);
+/// A step for each of `groups`, with no prime chosen twice in a lane. A real step takes the first prime of its group
+/// that has an exponent left. Needs kCoinBytes of `random` for each step in each lane.
+SecretVector<Step> choose_steps(const Suite& suite, std::span<const GroupPlan* const> groups,
+                                std::span<const Progress> lanes, ByteView random);
 
 /// Counts the step in the lanes of `kept`.
 void record_step(const Step& step, LaneSet kept, std::span<Progress> lanes);

@@ -63,14 +63,16 @@ Status Engine::self_test(const Field& field, std::size_t lanes, Random& random) 
                           (lanes > 1 ? " in a batch of " + std::to_string(lanes) : " on the single path")};
   if (field.self_test_answer.empty()) return arithmetic_is_right(tested, field) ? Status(Ok{}) : failure;
 
-  // One round of two steps with secret primes, one of each sign, is enough to use every formula. They lie among the
-  // eight primes from the 61st on, or the last eight. `self_test_answer` in tests/oracle takes the same key.
+  // Three steps with secret primes are enough to use every formula: one of each sign from the stored point, and one
+  // from random points. They lie among the eight primes from the 61st on, or the last eight. `self_test_answer` in
+  // tests/oracle takes the same key.
   const std::size_t first = std::min<std::size_t>(60, field.primes.size() - 8);
   std::vector<Group> groups(field.primes.size() - 6, {1, 0});
-  groups.at(first) = groups.at(first + 1) = {4, 1};
+  groups.at(first) = {4, 2};
+  groups.at(first + 1) = {4, 1};
   const Suite suite{.name = "self-test", .field = &field, .groups = groups};
   Bytes exponents(field.primes.size());
-  exponents[first + 1] = 1;
+  exponents[first + 1] = 2;
   exponents[first + 6] = 0xff;
   const PrivateKey key = *PrivateKey::parse(suite, exponents);
   const ValidCurve base = ValidCurve::base(field);
@@ -105,7 +107,8 @@ double Engine::cost_in_self_tests(const Suite& suite) {
     // A step has about three points to map, and six to take its prime out of.
     step_costs += group.bound * (isogeny_cost(group.shape_for(3), group.primes, 3) + 6 * group.chain_cost);
   }
-  const double rounds = std::max(most_steps, steps / groupaction::kMaxRoundGroups) + 1,
+  const bool is_dealt = plan->groups.size() > groupaction::kMaxRoundGroups;
+  const double rounds = std::max(most_steps, is_dealt ? steps / groupaction::kDealtRoundGroups : 0) + 1,
                clearing = groupaction::clearing_cost(*suite.field);
   return (2 * rounds * clearing + step_costs) / self_test_cost(*suite.field);
 }

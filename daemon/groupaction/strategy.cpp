@@ -13,10 +13,10 @@ std::vector<const GroupPlan*> choose_round(const Plan& plan, std::span<const uns
     if (steps_left[group.index] > 0) groups.push_back(&group);
     total += steps_left[group.index];
   }
-  if (groups.size() <= kMaxRoundGroups) return groups;
+  if (plan.groups.size() <= kMaxRoundGroups || groups.size() <= kDealtRoundGroups) return groups;
 
   // Each group is due at its own pace. Golden-ratio phases give every round both small and large primes.
-  const double rounds = std::ceil(total / kMaxRoundGroups);
+  const double rounds = std::ceil(total / kDealtRoundGroups);
   const auto urgency = [&](const GroupPlan* group) {
     const double phase = static_cast<double>(group->index + round) * std::numbers::phi;
     return steps_left[group->index] / rounds + phase - std::floor(phase);
@@ -51,6 +51,7 @@ Strategy::Strategy(std::span<const GroupPlan* const> groups) {
       }
     }
   }
+  cost_ = costs[0][count];
 }
 
 }  // namespace csidh::groupaction

@@ -5,8 +5,11 @@
 
 namespace csidh::groupaction {
 
-/// Rounds of 24 to 40 groups cost the same within 2 %. Smaller ones cost more. One round takes all of ctidh-4096.
-inline constexpr std::size_t kMaxRoundGroups = 25;
+/// A round takes all the groups of a suite that has no more than this.
+inline constexpr std::size_t kMaxRoundGroups = 47;
+
+/// The size of other suites' rounds. From 24 to 40 groups they cost the same within 2 %, and smaller ones cost more.
+inline constexpr std::size_t kDealtRoundGroups = 25;
 
 /// `steps_left` has, for each group, the most steps that any lane still needs. Gives ascending groups.
 ///
@@ -25,7 +28,11 @@ class Strategy {
   /// Where the node of the groups from `begin` up to `end` is cut.
   [[nodiscard]] std::size_t cut(std::size_t begin, std::size_t end) const { return cuts_[begin][end]; }
 
+  /// In multiplications: the chains at all cuts, and mapping the points that wait.
+  [[nodiscard]] double cost() const { return cost_; }
+
  private:
+  double cost_ = 0;
   std::array<std::array<std::uint8_t, kMaxRoundGroups + 1>, kMaxRoundGroups> cuts_{};
 };
 

@@ -5,6 +5,7 @@
 
 #include "daemon/groupaction/from_tables.h"
 #include "daemon/groupaction/primes.h"
+#include "daemon/groupaction/single_use_tables.h"
 #include "lib/base/bytes.h"
 #include "lib/base/joined.h"
 
@@ -66,26 +67,54 @@ constexpr Suite kSuites[] = {
     {.name = "ctidh-4096", .field = kField<P4096>, .groups = kCtidh4096},
 };
 
-static_assert(std::ranges::all_of(kSuites, [](const Suite& suite) {
+constexpr std::pair<std::string_view, std::span<const Group>> kSingleUse[] = {
+    {"csidh-512", groupaction::kWindows512},   {"csidh-512-ref", groupaction::kWindows512},
+    {"ctidh-511", groupaction::kWindows511},   {"ctidh-512", groupaction::kWindows512},
+    {"ctidh-1024", groupaction::kWindows1024}, {"ctidh-2048", groupaction::kWindows2048},
+    {"ctidh-4096", groupaction::kWindows4096},
+};
+
+constexpr auto kKeySpaces = [] {
+  std::array<Suite, std::size(kSuites) + std::size(kSingleUse)> spaces{};
+  auto* next = std::ranges::copy(kSuites, spaces.begin()).out;
+  for (const auto& [name, groups] : kSingleUse) {
+    *next++ = {.name = name, .field = std::ranges::find(kSuites, name, &Suite::name)->field, .groups = groups};
+  }
+  return spaces;
+}();
+
+static_assert(std::ranges::all_of(kKeySpaces, [](const Suite& suite) {
   std::size_t primes = 0;
   for (const Group& group : suite.groups) {
     if (group.size > kMaxGroupSize || group.bound > kMaxGroupBound || (suite.dummy_free && group.size > 1))
       return false;
-    primes += group.size;
+    primes += group.size - group.overlap;
   }
-  return primes == suite.field->primes.size();
+  return primes <= suite.field->primes.size();
 }));
 
 }  // namespace
 
-std::size_t Suite::index() const { return static_cast<std::size_t>(this - kSuites); }
+std::size_t Suite::index() const { return std::ranges::find(suites(), name, &Suite::name) - suites().begin(); }
+
+std::size_t Suite::key_space_index() const {
+  return std::ranges::find_if(kKeySpaces, [&](const Suite& each) { return &each == this; }) - kKeySpaces.begin();
+}
+
+const Suite& Suite::for_single_use(SingleUseKeys choice) const {
+  const std::span cheaper = key_spaces().subspan(suites().size());
+  const auto found = std::ranges::find(cheaper, name, &Suite::name);
+  return choice == SingleUseKeys::fast && found != cheaper.end() ? *found : *this;
+}
 
 std::span<const Field> fields() { return kFields; }
 
-std::span<const Suite> suites() { return kSuites; }
+std::span<const Suite> suites() { return key_spaces().first(std::size(kSuites)); }
+
+std::span<const Suite> key_spaces() { return kKeySpaces; }
 
 Result<const Suite*> find_suite(std::string_view name) {
-  for (const Suite& suite : kSuites) {
+  for (const Suite& suite : suites()) {
     if (name.empty() || name == suite.name) return &suite;
   }
   return Error{Reason::unknown_suite,

@@ -24,19 +24,27 @@ struct Field {
   std::span<const std::uint16_t> primes;       ///< The ℓ, ascending.
   std::span<const std::uint64_t> modulus;      ///< p, in little-endian words. Every element has as many.
   std::span<const std::uint64_t> encoded_one;  ///< 2^(8·key_bytes) mod p: a curve is written as A times this.
+  std::uint8_t base_point;                     ///< The x of a point on the base curve whose order has every ℓ.
   std::string_view self_test_answer;           ///< Its first bytes, in hex. Empty for the shorter test.
   /// The ℓ with their addition chains, which the first call finds.
   std::span<const groupaction::SmallPrime> (*small_primes)();
 };
 
-/// Consecutive primes whose exponents share a bound on the sum of |e|.
+/// Consecutive primes whose exponents share a bound on the sum of |e|. key_space.h says what an overlap means.
 struct Group {
   std::uint8_t size;
   std::uint8_t bound;
+  std::uint8_t overlap = 0;  ///< How many of its first primes the group before it has too.
 };
 
-inline constexpr std::size_t kMaxGroupSize = 15;
+inline constexpr std::size_t kMaxGroupSize = 48;
 inline constexpr std::size_t kMaxGroupBound = 18;
+
+/// Where Encapsulate's key comes from.
+enum class SingleUseKeys {
+  fast,   ///< A cheaper key space with at least as many keys, if the suite has one.
+  suite,  ///< The suite's own.
+};
 
 /// A field and a space of private keys.
 struct Suite {
@@ -48,8 +56,14 @@ struct Suite {
   std::uint8_t combined_threshold = 3;  ///< How many lanes may fail in a step that the combined method still takes.
   std::uint8_t largest_unbatched_prime = 19;  ///< The extra-infinity method leaves these to the single path.
 
-  /// Its place in suites().
+  /// The place in suites() of the suite with this name.
   [[nodiscard]] std::size_t index() const;
+  /// Its place in key_spaces().
+  [[nodiscard]] std::size_t key_space_index() const;
+
+  /// The same suite, with the key space for keys that are used once and never leave Encapsulate.
+  [[nodiscard]] const Suite& for_single_use(SingleUseKeys choice = SingleUseKeys::fast) const;
+
   [[nodiscard]] std::size_t private_key_bytes() const { return field->primes.size() / (nibbles ? 2 : 1); }
 };
 
@@ -57,6 +71,9 @@ std::span<const Field> fields();
 
 /// The default suite comes first.
 std::span<const Suite> suites();
+
+/// suites(), and then their forms for single use.
+std::span<const Suite> key_spaces();
 
 /// The empty name is the default suite. Refuses with UNKNOWN_SUITE.
 Result<const Suite*> find_suite(std::string_view name);

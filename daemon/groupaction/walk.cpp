@@ -46,36 +46,41 @@ Status Walk::begin_round(unsigned above_prime, Random& random) {
                     coin_bytes = lanes_.size() * kCoinBytes;
   SecretBytes bytes(point_bytes + groups.size() * coin_bytes);
   if (auto filled = random.fill(bytes); !filled) return filled;
-  steps_.clear();
-  for (const GroupPlan* group : groups) {
-    const ByteView coins = ByteView(bytes).subspan(point_bytes + steps_.size() * coin_bytes, coin_bytes);
-    steps_.push_back(choose_step(plan_.suite, *group, lanes_, coins));
-  }
+  steps_ = choose_steps(plan_.suite, groups, lanes_, ByteView(bytes).subspan(point_bytes));
 
   while (points_.size() < 2) points_.emplace_back(work_);
   const Workspace::Scope scope(work_);
   const Element seed = work_.take();
   work_.load_random(seed, bytes);
-  random_points(work_, points_[0], points_[1], seed, curve_);
+  if (from_base_point_) {
+    base_point(work_, points_[0], seed);
+    mirror(work_, points_[1], points_[0]);
+    // Its order has every prime, so no step fails for any key.
+    for (Step& step : steps_) step.passes_coin = LaneMask::all();
+  } else {
+    random_points(work_, points_[0], points_[1], seed, curve_);
+  }
   pending_.push_back({0, steps_.size()});
   keep_leaf_point(0);
   twos_to_clear_ = work_.field.power_of_two;
-  groups_to_clear_ = plan_.groups.size();
+  cofactor_ = Cofactor(work_.field, steps_);
   return Ok{};
+}
+
+void Walk::multiply(std::size_t depth, const auto& multiply_points) {
+  const std::span<const Point> points = points_at(depth);
+  if (!from_base_point_ || points.size() == 1) return multiply_points(points);
+  multiply_points(points.first(1));
+  mirror(work_, points[1], points[0]);
 }
 
 void Walk::advance() {
   if (twos_to_clear_ > 0) {
     const std::size_t twos = std::min<std::size_t>(twos_to_clear_, kDoublingsAtOnce);
-    double_repeatedly(work_, points_at(0), twos, curve_);
+    multiply(0, [&](auto points) { double_repeatedly(work_, points, twos, curve_); });
     twos_to_clear_ -= twos;
-  } else if (groups_to_clear_ > 0) {
-    const GroupPlan& group = plan_.groups[groups_to_clear_ - 1];
-    clear_from_cofactor(group, primes_cleared_++);
-    if (primes_cleared_ == group.primes.size()) {
-      primes_cleared_ = 0;
-      --groups_to_clear_;
-    }
+  } else if (!cofactor_.empty()) {
+    multiply(0, [&](auto points) { remove_prime(work_, points, cofactor_.next(), curve_); });
   } else if (pending_.back().end - pending_.back().begin > 1) {
     cut_node();
   } else {
@@ -102,20 +107,11 @@ void Walk::keep_leaf_point(std::size_t depth) {
   copy_if(work_, steps_[pending_[depth].begin].is_negative, points_[2 * depth], points_[2 * depth + 1]);
 }
 
-void Walk::clear_from_cofactor(const GroupPlan& group, std::size_t i) {
-  const auto step = std::ranges::find(steps_, &group, &Step::group);
-  if (step == steps_.end()) return remove_prime(work_, points_at(0), group.primes[i], curve_);
-  // All primes but the chosen one: the i-th of them is prime i before the chosen one, and prime i + 1 from there on.
-  if (i + 1 == group.primes.size()) return;
-  LaneMask passed;
-  for (std::size_t earlier = 0; earlier <= i; ++earlier) passed |= step->candidates[earlier].lanes;
-  const Candidate either[] = {{&group.primes[i], ~passed}, {&group.primes[i + 1], passed}};
-  remove_prime(work_, points_at(0), either, curve_);
-}
-
 void Walk::remove_steps(std::size_t depth, std::size_t begin, std::size_t end) {
   keep_leaf_point(depth);
-  for (std::size_t i = begin; i < end; ++i) remove_prime(work_, points_at(depth), steps_[i].prime(), curve_);
+  multiply(depth, [&](auto points) {
+    for (std::size_t i = begin; i < end; ++i) remove_prime(work_, points, steps_[i].prime(), curve_);
+  });
 }
 
 // The waiting child loses the other's primes now, so it no longer matters which of those steps turn out real.
@@ -136,6 +132,7 @@ void Walk::take_step() {
   const Step& step = steps_[pending_.back().begin];
   const Point kernel = points_at(pending_.size() - 1)[0];
   pending_.pop_back();
+  from_base_point_ = false;
 
   // Public: after the coin, every prime of the group fails equally often, with either sign, real or dummy.
   const LaneSet kept = declassify(~work_.fp.is_zero(kernel.z) & step.passes_coin & LaneMask(step.needed));

@@ -1,8 +1,8 @@
 // A walk through the isogeny graph, round by round, with every lane of one arithmetic in lock step.
 #pragma once
 
+#include "daemon/groupaction/cofactor.h"
 #include "daemon/groupaction/curve.h"
-#include "daemon/groupaction/progress.h"
 #include "daemon/groupaction/strategy.h"
 
 namespace csidh::groupaction {
@@ -14,6 +14,9 @@ class Walk {
 
   /// The first lanes are those of `lanes`, which must outlive their use. The others idle on the base curve.
   void begin(std::span<Progress> lanes, std::span<const ByteView> curves);
+
+  /// Says that all lanes are on the base curve, where the next round can begin with the field's stored point.
+  void use_base_point() { from_base_point_ = true; }
 
   /// Puts the curve of a lane of `other` in `lane`.
   void take_curve(std::size_t lane, const Walk& other, std::size_t other_lane);
@@ -45,7 +48,7 @@ class Walk {
   /// The points of the pending node at this depth: on the curve and on the twist, or a leaf's one.
   [[nodiscard]] std::span<const Point> points_at(std::size_t depth) const;
   void keep_leaf_point(std::size_t depth);
-  void clear_from_cofactor(const GroupPlan& group, std::size_t i);
+  void multiply(std::size_t depth, const auto& multiply_points);
   void remove_steps(std::size_t depth, std::size_t begin, std::size_t end);
   void cut_node();
   void take_step();
@@ -60,7 +63,10 @@ class Walk {
   std::size_t rounds_ = 0;
   SecretVector<Step> steps_;
   Strategy strategy_;
-  std::size_t twos_to_clear_ = 0, groups_to_clear_ = 0, primes_cleared_ = 0;
+  std::size_t twos_to_clear_ = 0;
+  Cofactor cofactor_;
+  bool from_base_point_ =
+      false;                   ///< Until the first step. Meanwhile each point on the twist mirrors that on the curve.
   std::vector<Node> pending_;  ///< The last is next.
 };
 

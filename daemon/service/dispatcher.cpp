@@ -26,15 +26,26 @@ Dispatcher::Dispatcher(const Settings& settings, const std::vector<batcher::Esti
     : settings_(settings),
       started_(now),
       batcher_(settings.workers, settings.queue_limit, estimates),
-      pools_(suites().begin(), suites().end()),
+      pools_(key_spaces().begin(), key_spaces().end()),
       ledger_(batcher_, pools_, stats_, settings.queue_limit) {
   resize_pools(settings.key_pool);
 }
 
 void Dispatcher::resize_pools(std::size_t most) {
-  const auto fits = [&](const Suite* suite) { return pools_[suite->index()].resize(pool_capacity_); };
-  for (pool_capacity_ = most; !std::ranges::all_of(settings_.suites, fits); pool_capacity_ /= 2) {
-    for (KeyPool& pool : pools_) pool.resize(0);
+  std::size_t bytes_for_one = 0;
+  for (const Suite* suite : key_spaces_) bytes_for_one += suite->private_key_bytes();
+  pool_storage_.reset();
+  for (pool_capacity_ = most; pool_capacity_ > 0; pool_capacity_ /= 2) {
+    auto locked = LockedBytes::allocate(pool_capacity_ * bytes_for_one);
+    if (!locked) continue;
+    pool_storage_ = *std::move(locked);
+    break;
+  }
+  std::span rest = pool_storage_ ? pool_storage_->bytes() : std::span<std::uint8_t>();
+  for (const Suite* suite : key_spaces_) {
+    const std::size_t bytes = pool_capacity_ * suite->private_key_bytes();
+    pools_[suite->key_space_index()].keep_in(rest.first(bytes));
+    rest = rest.subspan(bytes);
   }
 }
 
@@ -48,6 +59,10 @@ void Dispatcher::submit(const Caller& caller, const Request& request, Result<Ite
   } else if (draining_) {
     ledger_.answer_at_once(request, Error{Reason::shutting_down, "the daemon is shutting down"});
   } else {
+    for (Item& item : *items) {
+      if (item.kind == Item::Kind::encapsulate && !item.error)
+        item.suite = &item.suite->for_single_use(settings_.single_use_keys);
+    }
     ledger_.open(caller, request, *std::move(items), now);
   }
 }
@@ -97,13 +112,13 @@ std::unique_ptr<Work> Dispatcher::work_for(batcher::Run& run, Time now) {
 }
 
 std::size_t Dispatcher::shortfall(const Suite& suite, Time now) const {
-  return draining_ ? 0 : pools_[suite.index()].shortfall(now);
+  return draining_ ? 0 : pools_[suite.key_space_index()].shortfall(now);
 }
 
 std::unique_ptr<Work> Dispatcher::refill(Time now) {
   if (auto paused = take_from(paused_, nullptr)) return paused;
   const Suite* emptiest = nullptr;
-  for (const Suite* suite : settings_.suites) {
+  for (const Suite* suite : key_spaces_) {
     if (shortfall(*suite, now) > (emptiest != nullptr ? shortfall(*emptiest, now) : 0)) emptiest = suite;
   }
   if (emptiest == nullptr) return nullptr;
@@ -115,7 +130,7 @@ std::unique_ptr<Work> Dispatcher::refill(Time now) {
 }
 
 void Dispatcher::add_pool_lanes(Work& work, std::size_t count) {
-  pools_[work.suite->index()].promise(count);
+  pools_[work.suite->key_space_index()].promise(count);
   work.operations.insert(work.operations.end(), count, {Operation::Kind::generate_key_pair, work.suite});
   work.actions += count;
 }
@@ -132,7 +147,7 @@ std::unique_ptr<Work> Dispatcher::exchange(std::unique_ptr<Work> work, batcher::
       for (const JobId job : std::vector(work->run->jobs())) ledger_.fail(job, *work->failure, now);
     }
     // Otherwise a worker would spin on a refill that keeps failing.
-    pools_[work->suite->index()].forget_demand();
+    pools_[work->suite->key_space_index()].forget_demand();
     discard(*work);
   } else if (!work->done) {
     following = after_slice(std::move(work), now);
@@ -181,7 +196,7 @@ void Dispatcher::after_action(Work& work, Time now) {
   if (work.path == Path::batched) stats_.lanes.observe(static_cast<double>(work.actions));
 
   if (work.run != nullptr) batcher_.finish(*work.run, now);
-  KeyPool& pool = pools_[work.suite->index()];
+  KeyPool& pool = pools_[work.suite->key_space_index()];
   for (std::size_t i = 0; i < work.operations.size(); ++i) {
     Operation& done = work.operations[i];
     if (i < work.jobs.size()) {
@@ -195,7 +210,7 @@ void Dispatcher::after_action(Work& work, Time now) {
 
 void Dispatcher::discard(Work& work) {
   if (work.run != nullptr) batcher_.abandon(*work.run);
-  pools_[work.suite->index()].release(work.operations.size() - work.jobs.size());
+  pools_[work.suite->key_space_index()].release(work.operations.size() - work.jobs.size());
 }
 
 /// Lets go of all that has outlived its use.
@@ -213,7 +228,7 @@ void Dispatcher::tidy(Time now) {
 
 bool Dispatcher::has_work(Time now) const {
   return batcher_.has_waiting() || !paused_.empty() ||
-         std::ranges::any_of(settings_.suites, [&](const Suite* suite) { return shortfall(*suite, now) > 0; });
+         std::ranges::any_of(key_spaces_, [&](const Suite* suite) { return shortfall(*suite, now) > 0; });
 }
 
 std::optional<Time> Dispatcher::wake_at(Time now) const {
@@ -231,7 +246,10 @@ Snapshot Dispatcher::snapshot(Time now) const {
                     .uptime = now - started_,
                     .ready = ready_};
   for (const Suite* suite : settings_.suites) {
-    snapshot.served.push_back({suite, pools_[suite->index()].size(), batcher_.costs().crossover(action_kind(*suite))});
+    std::size_t pooled = 0;
+    for (const Suite* space : key_spaces_)
+      pooled += space->name == suite->name ? pools_[space->key_space_index()].size() : 0;
+    snapshot.served.push_back({suite, pooled, batcher_.costs().crossover(action_kind(*suite))});
   }
   return snapshot;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/service/ledger.h"
+#include "daemon/service/locked_bytes.h"
 #include "daemon/service/service.h"
 #include "daemon/service/work.h"
 
@@ -53,9 +54,11 @@ class Dispatcher {
   [[nodiscard]] std::size_t shortfall(const Suite& suite, Time now) const;
 
   Settings settings_;
+  std::vector<const Suite*> key_spaces_ = settings_.key_spaces();
   Time started_;
   Stats stats_;
   batcher::Batcher batcher_;
+  std::optional<LockedBytes> pool_storage_;
   std::vector<KeyPool> pools_;
   Ledger ledger_;
   std::vector<std::unique_ptr<Work>> paused_;  ///< As many as the batcher has paused, and a refill for each worker.

@@ -4,16 +4,11 @@
 
 namespace csidh::service {
 
-bool KeyPool::resize(std::size_t capacity) {
+void KeyPool::keep_in(std::span<std::uint8_t> storage) {
   empty_.clear();
   filled_.clear();
-  storage_.reset();
-  const std::size_t size = suite_->private_key_bytes();
-  auto locked = LockedBytes::allocate(capacity * size);
-  if (!locked) return false;
-  const std::span<std::uint8_t> slots = storage_.emplace(*std::move(locked)).bytes();
-  for (std::size_t i = 0; i < capacity; ++i) empty_.push_back(slots.subspan(i * size, size));
-  return true;
+  for (const std::size_t size = suite_->private_key_bytes(); storage.size() >= size; storage = storage.subspan(size))
+    empty_.push_back(storage.first(size));
 }
 
 std::size_t KeyPool::shortfall(Time now) const {

@@ -1,4 +1,4 @@
-// One suite's single-use key pairs, made ahead of the handshakes that need them.
+// One key space's single-use key pairs, made ahead of the handshakes that need them.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,6 @@
 
 #include "daemon/batcher/types.h"
 #include "daemon/groupaction/private_key.h"
-#include "daemon/service/locked_bytes.h"
 
 namespace csidh::service {
 
@@ -25,8 +24,8 @@ class KeyPool {
  public:
   explicit KeyPool(const Suite& suite) : suite_(&suite) {}
 
-  /// Wipes all keys, and makes room for this many. Gives false, and has no room, if memory cannot be locked.
-  bool resize(std::size_t capacity);
+  /// Forgets its keys, whose memory its owner must wipe. New ones go in `storage`, as many as fit.
+  void keep_in(std::span<std::uint8_t> storage);
 
   void note_demand(Time now) { wanted_until_ = now + kPooledKeyLife; }
   void forget_demand() { wanted_until_ = Time::min(); }
@@ -58,7 +57,6 @@ class KeyPool {
   void wipe_oldest();
 
   const Suite* suite_;
-  std::optional<LockedBytes> storage_;
   std::vector<std::span<std::uint8_t>> empty_;
   std::vector<Filled> filled_;  ///< The oldest is last.
   std::size_t promised_ = 0;

@@ -65,8 +65,8 @@ void Ledger::supply_key(Open& request, Item& item, Time now) {
   if (item.held) item.public_key = item.held->public_key;
   if (!item.from_pool) return;
   // An encapsulation shows demand only once its peer has proved valid.
-  if (!item.agrees()) pools_[item.suite->index()].note_demand(now);
-  if (auto pooled = pools_[item.suite->index()].take(now)) {
+  if (!item.agrees()) pools_[item.suite->key_space_index()].note_demand(now);
+  if (auto pooled = pools_[item.suite->key_space_index()].take(now)) {
     item.key = std::move(pooled->key);
     item.public_key = std::move(pooled->public_key);
     request.pooled_key_made = pooled->made;
@@ -143,7 +143,7 @@ void Ledger::settle_check(JobId id, Operation checked, Time now) {
   if (checked.error) return fail(id, *checked.error, now);
   Operation& item = found->second.item();
   item = std::move(checked);
-  if (item.kind == Item::Kind::encapsulate) pools_[item.suite->index()].note_demand(now);
+  if (item.kind == Item::Kind::encapsulate) pools_[item.suite->key_space_index()].note_demand(now);
   if (item.kind == Item::Kind::validate) finish_job(id, now);
 }
 
@@ -207,7 +207,7 @@ void Ledger::close(Open& request, Result<SecretBytes> message, Time now) {
   // This key has met no peer and nobody has seen it. If it were lost, bad requests could drain the pool for nothing.
   if (request.pooled_key_made && !request.key_used && !message) {
     Item& item = request.items.front();
-    pools_[suite->index()].put({*std::move(item.key), std::move(item.public_key), *request.pooled_key_made});
+    pools_[suite->key_space_index()].put({*std::move(item.key), std::move(item.public_key), *request.pooled_key_made});
   }
   const RequestId id = request.id;
   record(id, request.call, suite, std::move(message), now - request.arrived);
@@ -215,7 +215,7 @@ void Ledger::close(Open& request, Result<SecretBytes> message, Time now) {
 }
 
 void Ledger::record(RequestId id, Call call, const Suite* suite, Result<SecretBytes> message, Seconds duration) {
-  CallStats& counts = stats_.calls[{call, suite}];
+  CallStats& counts = stats_.calls[{call, suite != nullptr ? &suites()[suite->index()] : nullptr}];
   const Code code = message ? Code::ok : message.error().code;
   ++counts.results[code];
   if (message) counts.duration.observe(duration.count());

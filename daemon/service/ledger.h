@@ -12,14 +12,15 @@ namespace csidh::service {
 
 using batcher::JobId;
 
-/// The batcher's kinds: first an action of each suite, then a validation in each field.
-inline batcher::Kind action_kind(const Suite& suite) { return suite.index(); }
-inline batcher::Kind validation_kind(const Field& field) { return suites().size() + field.index; }
-inline bool is_validation(batcher::Kind kind) { return kind >= suites().size(); }
+/// The batcher's kinds: first an action in each key space, then a validation in each field.
+inline batcher::Kind action_kind(const Suite& suite) { return suite.key_space_index(); }
+inline batcher::Kind validation_kind(const Field& field) { return key_spaces().size() + field.index; }
+inline bool is_validation(batcher::Kind kind) { return kind >= key_spaces().size(); }
+inline std::size_t kind_count() { return key_spaces().size() + fields().size(); }
 
 class Ledger {
  public:
-  /// `pools` has one for each of suites().
+  /// `pools` has one for each of key_spaces().
   Ledger(batcher::Batcher& batcher, std::vector<KeyPool>& pools, Stats& stats, std::size_t queue_limit);
 
   void open(const Caller& caller, const Request& request, Items items, Time now);

@@ -30,11 +30,11 @@ batcher::Estimate scaled(batcher::Estimate estimate, double factor) {
 Result<std::vector<batcher::Estimate>> self_test(const Engine& engine, std::span<const Suite* const> served,
                                                  Random& random) {
   // The engine builds its tables, and OpenSSL its generator, on first use. That must not be timed.
-  std::vector<double> factors(suites().size());
-  for (const Suite* suite : served) factors[suite->index()] = Engine::cost_in_self_tests(*suite);
+  std::vector<double> factors(key_spaces().size());
+  for (const Suite* suite : served) factors[action_kind(*suite)] = Engine::cost_in_self_tests(*suite);
   if (const auto key = PrivateKey::generate(*served.front(), random); !key) return key.error();
 
-  std::vector<batcher::Estimate> estimates(suites().size() + fields().size());
+  std::vector<batcher::Estimate> estimates(kind_count());
   for (const Field& field : fields()) {
     // The first field's test covers the formulas, which a large field's leaves out.
     if (field.index > 0 && std::ranges::count(served, &field, &Suite::field) == 0) continue;
@@ -42,7 +42,7 @@ Result<std::vector<batcher::Estimate>> self_test(const Engine& engine, std::span
     if (!times) return times.error();
     estimates[validation_kind(field)] = scaled(*times, Engine::cost_in_self_tests(field));
     for (const Suite* suite : served) {
-      if (suite->field == &field) estimates[action_kind(*suite)] = scaled(*times, factors[suite->index()]);
+      if (suite->field == &field) estimates[action_kind(*suite)] = scaled(*times, factors[action_kind(*suite)]);
     }
   }
   return estimates;

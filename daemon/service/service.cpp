@@ -220,6 +220,14 @@ class ThreadedService final : public Service {
 
 }  // namespace
 
+std::vector<const Suite*> Settings::key_spaces() const {
+  std::vector<const Suite*> spaces = suites;
+  for (const Suite* suite : suites) {
+    if (const Suite& other = suite->for_single_use(single_use_keys); &other != suite) spaces.push_back(&other);
+  }
+  return spaces;
+}
+
 Result<std::unique_ptr<Service>> Service::create(const Settings& settings) {
   const auto engine = Engine::create(settings.backend);
   if (!engine) return engine.error();
@@ -233,7 +241,7 @@ Result<std::unique_ptr<Service>> Service::create(const Settings& settings) {
   }
 
   SystemRandom random;
-  const auto estimates = self_test(*engine, resolved.suites, random);
+  const auto estimates = self_test(*engine, resolved.key_spaces(), random);
   if (!estimates) return estimates.error();
   auto dispatcher = std::make_unique<Dispatcher>(resolved, *estimates, Clock::now());
   auto service = std::make_unique<ThreadedService>(std::move(resolved), *engine, std::move(dispatcher));

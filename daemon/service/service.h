@@ -16,8 +16,12 @@ struct Settings {
   std::string io;                    ///< The I/O mode's name, for status and metrics.
   std::size_t workers = 0;           ///< 0 for one on each core that CPU affinity and cgroup quotas leave us.
   std::size_t queue_limit = 4096;    ///< Jobs that may wait. At least 1.
-  std::size_t key_pool = 64;         ///< Single-use keys for each suite. 0 for no pool.
+  std::size_t key_pool = 64;         ///< Single-use keys for each key space. 0 for no pool.
   std::vector<const Suite*> suites;  ///< Empty for all.
+  SingleUseKeys single_use_keys = SingleUseKeys::fast;
+
+  /// `suites`, and the other forms that Encapsulate takes of them.
+  [[nodiscard]] std::vector<const Suite*> key_spaces() const;
 };
 
 /// Like Handler, it is called from the I/O thread only. Its own threads block every signal.

@@ -2,6 +2,7 @@
 // any branch or address that depends on one. `scripts/check-constant-time` drives it.
 //
 // Usage: constant_time_check BACKEND LARGEST_BOUND SUITE...   or   constant_time_check BACKEND branch|address
+// A suite's name with /single-use after it stands for the key space that Encapsulate uses.
 #include <cstdio>
 #include <cstdlib>
 
@@ -55,33 +56,49 @@ class SecretRandom final : public Random {
   test::SeededRandom source_{1};
 };
 
-/// The suite's groups with smaller bounds: the same code in fewer rounds. Gives the first lane's curve.
-SecretBytes run_action(const Backend& backend, Suite suite, std::size_t lanes, unsigned largest_bound, Random& random) {
+/// The suite's first groups with smaller bounds: the same code in fewer rounds. Gives the first lane's curve.
+SecretBytes run_action(const Backend& backend, Suite suite, const ValidCurve& curve, std::size_t lanes,
+                       std::size_t groups_used, unsigned largest_bound, Random& random) {
   std::vector<Group> groups(suite.groups.begin(), suite.groups.end());
-  for (Group& group : groups) group.bound = std::min<unsigned>(group.bound, largest_bound);
-  groups.front().bound = std::max<unsigned>(groups.front().bound, 1);
+  for (std::size_t i = 0; i < groups.size(); ++i)
+    groups[i].bound = i < groups_used ? std::min<unsigned>(groups[i].bound, largest_bound) : 0;
   suite.groups = groups;
 
   SecretRandom secret_random;
   std::vector<PrivateKey> keys;
   while (keys.size() < lanes) {
-    SecretBytes encoded = PrivateKey::generate(suite, secret_random)->encode();
+    const auto drawn = PrivateKey::generate(suite, secret_random);
+    if (!drawn) continue;  // So small a space has a fair chance of the zero key.
+    SecretBytes encoded = drawn->encode();
     mark_secret(encoded);
     keys.push_back(*PrivateKey::parse(suite, encoded));
   }
-  const ValidCurve base = ValidCurve::base(*suite.field);
   std::vector<Task> tasks;
   tasks.reserve(keys.size());
-  for (const PrivateKey& key : keys) tasks.push_back({&key, &base});
+  for (const PrivateKey& key : keys) tasks.push_back({&key, &curve});
   const auto action = Engine(backend).start(tasks, test::path_of(lanes));
   INVARIANT(action->finish(random));
   return action->result(0);
 }
 
+/// A short key generation from the stored point, and then an action from random points on that curve.
+void exchange(const Backend& backend, const Suite& suite, std::size_t lanes, unsigned limit) {
+  SecretRandom random;
+  SecretBytes curve = run_action(backend, suite, ValidCurve::base(*suite.field), lanes, 4, 1, random);
+  for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
+  mark_public(curve.data(), curve.size());
+  test::SeededRandom public_random(3);
+  const ValidCurve peer = *Engine(backend).validate(*suite.field, curve, public_random);
+  curve = run_action(backend, suite, peer, lanes, limit > 0 ? suite.groups.size() : 1, std::max(limit, 1U), random);
+  for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));
+}
+
 /// The control. The points are public here, so the checker must follow the key itself through all the arithmetic.
 void leak(const Backend& backend, std::string_view how) {
   test::SeededRandom random(2);
-  const SecretBytes curve = run_action(backend, **find_suite("ctidh-511"), test::widths_of(backend).back(), 1, random);
+  const Suite& suite = **find_suite("ctidh-511");
+  const SecretBytes curve = run_action(backend, suite, ValidCurve::base(*suite.field), test::widths_of(backend).back(),
+                                       suite.groups.size(), 1, random);
   static volatile std::uint8_t table[256];
   if (how == "address") {
     table[0] = table[curve[9]];
@@ -99,12 +116,14 @@ int run(std::span<char*> arguments) {
     return 0;
   }
   for (const char* name : arguments.subspan(2)) {
-    const Suite& suite = test::suite_named(name);
+    const std::string_view given = name;
+    const std::size_t slash = given.find('/');
+    const Suite& suite =
+        test::suite_named(given.substr(0, slash))
+            .for_single_use(slash != std::string_view::npos ? SingleUseKeys::fast : SingleUseKeys::suite);
     for (const std::size_t lanes : test::widths_of(backend)) {
       if (lanes == 1 && backend.on(Path::single, fields()[0]).lanes > 1) continue;
-      SecretRandom random;
-      const SecretBytes curve = run_action(backend, suite, lanes, std::atoi(arguments[1]), random);
-      for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
+      exchange(backend, suite, lanes, std::atoi(arguments[1]));
     }
   }
   return 0;

@@ -120,9 +120,9 @@ def test_held_keys_come_first_in_locked_memory_and_the_pools_shrink(start_daemon
     assert pool_sizes(start(0, "--key-pool", "0")) == []
     assert 0 < pool_sizes(start(64 * 1024, config=held))[0] < 64
 
-    # The pool has all of the limit when the key comes.
+    # The suite's two pools have all of the limit when the key comes.
     page = os.sysconf("SC_PAGESIZE")
-    whole = 2 * page // len(EXCHANGE.private_key)
+    whole = page // len(EXCHANGE.private_key)
     daemon = start(2 * page, "--suites", SUITE, "--key-pool", str(whole))
     assert pool_sizes(daemon) == []
     daemon.config_file.write_text(held)

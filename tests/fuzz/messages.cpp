@@ -70,7 +70,7 @@ void request(ByteView input) {
 
   // With no worker, it is answered at once or at its deadline.
   const service::Time now(1h);
-  const std::vector<batcher::Estimate> estimates(suites().size() + fields().size(), {10ms, {{kLanes, 30ms}}});
+  const std::vector<batcher::Estimate> estimates(service::kind_count(), {10ms, {{kLanes, 30ms}}});
   const auto dispatcher = std::make_unique<service::Dispatcher>(settings(), estimates, now);
   dispatcher->submit(caller, {1, call, input, now + 1s}, std::move(items), now);
   const std::vector<service::Reply> replies = dispatcher->take_replies(now + 1s);

@@ -1,4 +1,5 @@
 // The group action against the oracle's vectors.
+#include "daemon/groupaction/backend.h"
 #include "daemon/groupaction/walk.h"
 #include "tests/groupaction/helpers.h"
 
@@ -97,7 +98,7 @@ TEST_CASE("the KEM gives the oracle's secret, and both ends agree", "[large]") {
     const PrivateKey key = *PrivateKey::parse(suite, exchange.private_key);
     const auto secret = derive(engine, key, exchange.peer_public_key, random, exchange.public_key);
     CHECK(to_hex(*secret) == to_hex(exchange.kem_secret));
-    const Operation sent = *encapsulate(engine, suite, exchange.public_key, random);
+    const Operation sent = *encapsulate(engine, suite.for_single_use(), exchange.public_key, random);
     CHECK(*derive(engine, key, sent.public_key, random, exchange.public_key) == sent.secret);
   }
 }
@@ -151,6 +152,61 @@ TEST_CASE("a step's public success rate does not depend on its prime, its sign o
     }
   }
   CHECK(std::abs(2.0 * kActions / rounds - 2.0 / 3) < 0.04);  // Over three standard deviations.
+}
+
+TEST_CASE("in overlapping windows, each one's success rate is its own, whichever owns the primes") {
+  // The windows are 3 to 7 and 5 to 13. In turn the second owns no prime, a shared one, the one that the first would
+  // take as its dummy, and one of its own.
+  const Field& field = fields()[0];
+  const Group groups[] = {{3, 1}, {4, 2, 2}};
+  const Suite suite{.name = "coin", .field = &field, .groups = groups};
+  const groupaction::Plan plan(suite);
+  Bytes exponents = GENERATE(Bytes{0, 1}, Bytes{0, 0xff, 2}, Bytes{1, 0xfe}, Bytes{0, 0, 0, 0, 1});
+  exponents.resize(field.primes.size());
+  const PrivateKey key = *PrivateKey::parse(suite, exponents);
+
+  constexpr int kRounds = 900;
+  SeededRandom random(25);
+  groupaction::Walk walk(Engine::create()->backend_for(field).on(Path::single, field), plan, 0);
+  std::array<int, 4> outcomes{};
+  for (int round = 0; round < kRounds; ++round) {
+    groupaction::Progress progress(key);
+    walk.begin({&progress, 1}, {});
+    REQUIRE(walk.begin_round(0, random));
+    while (walk.in_round()) walk.advance();
+    ++outcomes.at(2 * progress.steps_left[0] + progress.steps_left[1] - 1);
+  }
+  // They fail independently, once in 3 and once in 5.
+  const std::array<double, 4> chances = {8.0 / 15, 2.0 / 15, 4.0 / 15, 1.0 / 15};
+  double chi_squared = 0;
+  for (std::size_t i = 0; i < chances.size(); ++i)
+    chi_squared += std::pow(outcomes[i] - kRounds * chances[i], 2) / (kRounds * chances[i]);
+  CHECK(chi_squared < 16.3);  // One in a thousand is above that.
+}
+
+TEST_CASE("no step fails in a round from a field's stored point", "[large]") {
+  SeededRandom random(26);
+  for (const Suite& of_field : affordable(a_suite_of_each_field())) {
+    const Field& field = *of_field.field;
+    // Each run of primes gets a round, with steps of both signs.
+    for (std::size_t first = 0; first < field.primes.size(); first += groupaction::kDealtRoundGroups) {
+      std::vector<Group> groups(field.primes.size(), {1, 0});
+      Bytes exponents(field.primes.size());
+      for (std::size_t i = first; i < std::min(first + groupaction::kDealtRoundGroups, groups.size()); ++i) {
+        groups[i].bound = 1;
+        exponents[i] = i % 2 == 0 ? 1 : 0xff;
+      }
+      const Suite suite{.field = &field, .groups = groups};
+      const groupaction::Plan plan(suite);
+      groupaction::Progress progress(*PrivateKey::parse(suite, exponents));
+      groupaction::Walk walk(backend_under_test().on(Path::single, field), plan, 0);
+      walk.begin({&progress, 1}, {});
+      walk.use_base_point();
+      REQUIRE(walk.begin_round(0, random));
+      while (walk.in_round()) walk.advance();
+      CHECK(progress.done());
+    }
+  }
 }
 
 TEST_CASE("asking for a backend that is missing names the cause") {

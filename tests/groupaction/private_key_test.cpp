@@ -1,9 +1,22 @@
 // Reading, checking and drawing private keys.
 #include <map>
 
+#include "daemon/groupaction/key_space.h"
 #include "tests/groupaction/helpers.h"
 
 namespace csidh::test {
+namespace {
+
+/// After 60 draws for each possibility.
+void check_uniform(const auto& counts, std::size_t possibilities) {
+  REQUIRE(counts.size() == possibilities);
+  double chi_squared = 0;
+  for (const auto& [exponents, count] : counts) chi_squared += (count - 60.0) * (count - 60.0) / 60;
+  const auto freedom = static_cast<double>(possibilities - 1);
+  CHECK(chi_squared < freedom + 4 * std::sqrt(2 * freedom));
+}
+
+}  // namespace
 
 TEST_CASE("each refused private key gets its reason, and the others encode as they came") {
   for (const Suite& suite : all_suites()) {
@@ -42,22 +55,45 @@ TEST_CASE("generated keys lie in their key space, and reach both signs of every 
   }
 }
 
+TEST_CASE("single-use keys lie in their key space, and seldom in the suite's own") {
+  SeededRandom random(27);
+  for (const Suite& suite : key_spaces().subspan(suites().size())) {
+    int in_own = 0;
+    for (int i = 0; i < 200; ++i) {
+      const SecretBytes key = PrivateKey::generate(suite, random)->encode();
+      REQUIRE(PrivateKey::parse(suite, key));
+      in_own += PrivateKey::parse(suites()[suite.index()], key) ? 1 : 0;
+    }
+    CHECK(in_own < 20);
+  }
+}
+
+TEST_CASE("keys of overlapping windows are uniform") {
+  const Group groups[] = {{2, 1}, {3, 2, 1}};
+  const Suite suite{.field = fields().data(), .groups = groups};
+  const std::size_t possibilities = groupaction::KeySpace(suite).size()[0] - 1;  // The zero key is refused.
+  SeededRandom random(28);
+  std::map<SecretBytes, int> counts;
+  for (std::size_t drawn = 0; drawn < 60 * possibilities;) {
+    if (const auto key = PrivateKey::generate(suite, random)) {
+      ++counts[key->encode()];
+      ++drawn;
+    }
+  }
+  check_uniform(counts, possibilities);
+}
+
 TEST_CASE("a group's exponents are uniform") {
   const auto [name, possibilities] = GENERATE(table<const char*, std::size_t>(
       {{"csidh-512", 11}, {"csidh-512-df", 14}, {"ctidh-511", 85}, {"ctidh-2048", 19}}));
   const Suite& suite = suite_named(name);
-  const double each = 60;
   SeededRandom random(13);
   std::map<std::vector<std::int8_t>, int> counts;
-  for (std::size_t i = 0; i < static_cast<std::size_t>(each) * possibilities; ++i) {
+  for (std::size_t i = 0; i < 60 * possibilities; ++i) {
     const PrivateKey key = *PrivateKey::generate(suite, random);
     ++counts[{key.exponents().begin(), key.exponents().begin() + suite.groups[0].size}];
   }
-  REQUIRE(counts.size() == possibilities);
-  double chi_squared = 0;
-  for (const auto& [exponents, count] : counts) chi_squared += (count - each) * (count - each) / each;
-  const auto freedom = static_cast<double>(possibilities - 1);
-  CHECK(chi_squared < freedom + 4 * std::sqrt(2 * freedom));
+  check_uniform(counts, possibilities);
 }
 
 }  // namespace csidh::test

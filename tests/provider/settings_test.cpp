@@ -75,6 +75,7 @@ TEST_CASE("a bad setting is refused by name") {
       {"on_failure", "retry"},
       {"balance", "random"},
       {"offload_clients", "true"},
+      {"single_use_keys", "own"},
       {"max_descriptors", "0"},
       {"x25519_csidh512_suite", "ctidh-1024"},
       {"x25519_csidh2048_suite", "rsa"},

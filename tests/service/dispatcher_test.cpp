@@ -118,6 +118,15 @@ TEST_CASE("with an empty pool, the two actions of each Encapsulate share a batch
   CHECK(counts_of(simulator).batched.service_time.count == 1);
 }
 
+TEST_CASE("Encapsulate computes in the key space that the setting chooses") {
+  const SingleUseKeys choice = GENERATE(SingleUseKeys::fast, SingleUseKeys::suite);
+  Simulator simulator({.workers = 1, .single_use_keys = choice});
+  simulator.submit(Call::encapsulate, message({{2, good_peer}}));
+  simulator.tick();
+  REQUIRE(simulator.workers[0]);
+  CHECK((simulator.workers[0]->suite == suites().data()) == (choice == SingleUseKeys::suite));
+}
+
 TEST_CASE("the key pool") {
   Simulator simulator({.workers = 1, .key_pool = 16});
   const Bytes request = message({{2, good_peer}});
@@ -132,18 +141,23 @@ TEST_CASE("the key pool") {
     CHECK(time_to_answer(simulator, Call::encapsulate, request) == 11ms);
     CHECK(counts_of(simulator).pool_hits == 1);
   }
-  SECTION("gives each of its key pairs once to a client that asks for one") {
+  SECTION("keeps the key pairs that leave the daemon apart, and gives each once") {
+    simulator.settle();
+    simulator.replies.clear();
+    simulator.submit(Call::generate_key_pair, Bytes{0x10, 1});
+    CHECK(pooled(simulator) == 16);
     simulator.settle();
     std::set<Bytes> keys;
     for (int i = 0; i < 16; ++i) simulator.submit(Call::generate_key_pair, Bytes{0x10, 1});
     simulator.submit(Call::generate_key_pair, {});
-    CHECK(pooled(simulator) == 0);
+    CHECK(pooled(simulator) == 16);
     CHECK(simulator.snapshot().queue_depth == 1);
     simulator.settle();
     for (const auto& [id, reply] : simulator.replies) keys.insert(field(reply, 1));
     CHECK(keys.size() == 18);
+    for (const Bytes& key : keys) CHECK(PrivateKey::parse(suites().front(), key));
     CHECK(std::pair(counts_of(simulator).pool_hits, pooled(simulator)) ==
-          std::pair<std::uint64_t, std::size_t>(16, 16));
+          std::pair<std::uint64_t, std::size_t>(16, 32));
   }
   SECTION("gives way to a request after one step, and loses no work") {
     for (int i = 0; i < 5; ++i) simulator.tick();
@@ -153,9 +167,9 @@ TEST_CASE("the key pool") {
   }
   SECTION("takes the spare lanes of a batch") {
     service::RequestId last = 0;
-    for (int i = 0; i < 5; ++i) last = simulator.submit(Call::derive, toy_derive(simulator, good_peer));
+    for (int i = 0; i < 3; ++i) last = simulator.submit(Call::encapsulate, request);
     simulator.await(last);
-    CHECK(pooled(simulator) == 3);
+    CHECK(pooled(simulator) == 2);
   }
   SECTION("is not drained by bad requests") {
     simulator.settle();

@@ -85,7 +85,8 @@ TEST_CASE("a held key is locked in memory and left out of core dumps, and outliv
 
 TEST_CASE("the pool gives each key once, the oldest first, and never an expired one") {
   service::KeyPool pool(suites().front());
-  REQUIRE(pool.resize(3));
+  Bytes storage(3 * suites().front().private_key_bytes());
+  pool.keep_in(storage);
   const service::Time start;
   for (const std::uint8_t minute : {2, 0, 1, 3}) pool.put({some_key(), {minute}, start + std::chrono::minutes(minute)});
   CHECK(pool.size() == 3);

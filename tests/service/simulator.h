@@ -33,11 +33,11 @@ class Simulator {
  public:
   explicit Simulator(service::Settings chosen, std::uint64_t seed = 1) : settings(std::move(chosen)), random(seed) {
     std::vector<batcher::Estimate> estimates;
-    for (const Suite& suite : suites()) {
-      settings.suites.push_back(&suite);
+    for (const Suite& suite : suites()) settings.suites.push_back(&suite);
+    for (const Suite& suite : key_spaces()) {
       estimates.push_back({cost(suite, Path::single), {{kLanes, cost(suite, Path::batched)}}});
     }
-    estimates.resize(suites().size() + fields().size(), {1ms, {{kLanes, 2ms}}});
+    estimates.resize(service::kind_count(), {1ms, {{kLanes, 2ms}}});
     estimates.back() = {40ms, {{kLanes, 140ms}}};
     dispatcher = std::make_unique<service::Dispatcher>(settings, estimates, now);
     workers.resize(settings.workers);

@@ -7,7 +7,8 @@ namespace csidh::test {
 
 /// Its limbs, its empty top words and its large power of two are unlike those of any field that is served.
 struct P760 : fp::Prime<611, odd_primes<28>(337)> {
-  static constexpr std::string_view kName = "p760", kSelfTest = "4f6ebf2dd4fb123d5d82adae0429aceb";
+  static constexpr std::string_view kName = "p760", kSelfTest = "4c3aacd205a1225607a09eec17bbc812";
+  static constexpr std::uint8_t kBasePoint = 3;
 };
 
 struct TestPrimes : fp::PrimeList<P760> {};
