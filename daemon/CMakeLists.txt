@@ -1,11 +1,11 @@
-find_package(spdlog REQUIRED)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
 csidh_library(csidh_daemon
-  SOURCES config.cpp config_file.cpp credentials.cpp daemon.cpp log.cpp process.cpp spelling.cpp
+  SOURCES audit_log.cpp config.cpp config_file.cpp credentials.cpp daemon.cpp log.cpp log_writer.cpp overload_log.cpp
+          process.cpp spelling.cpp
   USES csidh_keyfile csidh_monitor csidh_service csidh_transport)
-target_link_libraries(csidh_daemon PRIVATE spdlog::spdlog PkgConfig::tomlplusplus PkgConfig::libsystemd)
+target_link_libraries(csidh_daemon PRIVATE PkgConfig::tomlplusplus PkgConfig::libsystemd)
 
 csidh_program(csidhd SOURCES main.cpp USES csidh_cli csidh_daemon)
 

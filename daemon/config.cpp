@@ -119,6 +119,11 @@ Status read_single_use_keys(Config& config, const Value& value) {
   return Ok{};
 }
 
+Status read_audit_log(Config& config, const Value& value) {
+  config.service.audit = true;
+  return read_path(config.audit_log, value.items[0] == "-" ? Value{value.items} : value);
+}
+
 constexpr auto kSettings = std::to_array<Setting>({
     {"listen", Kind::list, R"(["unix:/run/csidhd/csidhd.sock"])", "ADDRESS",
      "unix:PATH or HOST:PORT; repeat it for more (default unix:/run/csidhd/csidhd.sock)", read_listen},
@@ -161,6 +166,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      }},
     {"log_level", Kind::text, R"("info")", "debug|info|warning|error", "The least that is logged (default info)",
      read_log_level, true},
+    {"audit_log", Kind::text, R"("/var/log/csidhd/audit.log")", "FILE",
+     "Record each use of a held key here; - is standard error (default: nowhere)", read_audit_log},
 });
 
 Status apply_key_flags(Config& config, const std::vector<std::string>& keys) {

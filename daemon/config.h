@@ -40,6 +40,7 @@ struct Config {
   transport::Limits limits;
   std::chrono::milliseconds shutdown_delay{0};
   Level log_level = Level::info;
+  std::string audit_log;  ///< Empty for none, and "-" for standard error.
   std::map<std::string, KeyConfig> keys;
 
   std::map<std::string_view, Value> given;  ///< By the setting's name.

@@ -1,10 +1,14 @@
 #include "daemon/daemon.h"
 
+#include <unistd.h>
+
 #include <csignal>
 
+#include "daemon/audit_log.h"
 #include "daemon/credentials.h"
 #include "daemon/monitor/metrics.h"
 #include "daemon/monitor/metrics_listener.h"
+#include "daemon/overload_log.h"
 #include "daemon/process.h"
 #include "daemon/service/or_abort.h"
 #include "daemon/transport/server.h"
@@ -37,8 +41,8 @@ Result<std::vector<net::SocketAddress>> listen_addresses(const Config& config) {
 
 class Daemon final : transport::Observer {
  public:
-  Daemon(Flags flags, Config config, Signals signals)
-      : flags_(std::move(flags)), config_(std::move(config)), signals_(std::move(signals)) {
+  Daemon(Flags flags, Config config, Signals signals, std::unique_ptr<LogWriter> log)
+      : flags_(std::move(flags)), config_(std::move(config)), signals_(std::move(signals)), log_(std::move(log)) {
     log_.set_level(config_.log_level);
   }
 
@@ -54,6 +58,7 @@ class Daemon final : transport::Observer {
   Status add(Result<Listener> listener);
   Status serve_metrics();
   void log_arithmetic();
+  void audit();
   void reload();
   Status reload_credentials();
   void begin_shutdown(Time now);
@@ -67,13 +72,16 @@ class Daemon final : transport::Observer {
   Config config_;
   Signals signals_;
   Log log_;
+  OverloadLog overload_log_;
+  std::unique_ptr<AuditLog> audit_log_;
+  std::uint64_t audit_lines_lost_ = 0;
   std::unique_ptr<service::Service> service_;
   std::unique_ptr<monitor::MetricsListener> monitor_;
   std::unique_ptr<transport::Server> server_;
   std::vector<net::Address> listening_;
   Stage stage_ = Stage::serving;
   std::optional<std::chrono::microseconds> watchdog_ = watchdog_timeout();
-  std::optional<Time> next_stage_due_, watchdog_due_;
+  std::optional<Time> next_stage_due_, watchdog_due_, overload_due_;
 };
 
 Status Daemon::start() {
@@ -83,6 +91,11 @@ Status Daemon::start() {
   if (!addresses) return addresses.error();
   const auto credentials = load_credentials(config_);
   if (!credentials) return credentials.error();
+  if (config_.service.audit) {
+    auto opened = AuditLog::open(config_.audit_log);
+    if (!opened) return config_.blame("audit_log", opened.error());
+    audit_log_ = *std::move(opened);
+  }
   auto io = open_io();
   if (!io) return io.error();
 
@@ -163,7 +176,8 @@ Status Daemon::add(Result<Listener> listener) {
 Status Daemon::serve_metrics() {
   if (!config_.metrics) return Ok{};
   const auto metrics = [this] {
-    return monitor::render_metrics(service_->settings(), service_->snapshot(), service_->transport_counters());
+    return monitor::render_metrics(service_->settings(), service_->snapshot(), service_->transport_counters(),
+                                   {log_.lost_lines(), audit_log_ ? audit_log_->lost_lines() : 0});
   };
   auto listener = monitor::MetricsListener::start(config_.metrics->host, config_.metrics->port,
                                                   {metrics, [this] { return service_->ready(); }});
@@ -188,8 +202,11 @@ void Daemon::log_arithmetic() {
 Status Daemon::serve() {
   if (watchdog_) watchdog_due_ = Clock::now();
   while (stage_ != Stage::draining || !server_->drained() || !service_->drained()) {
-    server_->run_once(signals_.descriptor(), transport::earlier(next_stage_due_, watchdog_due_));
+    server_->run_once(signals_.descriptor(),
+                      transport::earlier(transport::earlier(next_stage_due_, watchdog_due_), overload_due_));
     const Time now = Clock::now();
+    overload_due_ = overload_log_.update(*service_, log_, now);
+    if (audit_log_) audit();
     while (const std::optional<int> signal = signals_.next()) {
       if (stage_ == Stage::serving) {
         *signal == SIGHUP ? reload() : begin_shutdown(now);
@@ -203,6 +220,13 @@ Status Daemon::serve() {
   }
   log_.write(Level::info, "stopped");
   return Ok{};
+}
+
+void Daemon::audit() {
+  for (const service::KeyUse& use : service_->take_key_uses()) audit_log_->write(use);
+  const std::uint64_t lost = audit_log_->lost_lines();
+  if (std::exchange(audit_lines_lost_, lost) == lost) return;
+  log_.write_limited(Level::error, "audit_incomplete", "audit", {{"lines_lost", std::to_string(lost)}});
 }
 
 void Daemon::begin_shutdown(Time now) {
@@ -243,6 +267,10 @@ void Daemon::reload() {
 Status Daemon::reload_credentials() try {
   const auto uptime = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now().time_since_epoch());
   notify_manager("RELOADING=1\nMONOTONIC_USEC=" + std::to_string(uptime.count()));
+  // The audit log may have been rotated, whatever else is wrong.
+  if (const Status reopened = audit_log_ ? audit_log_->reopen() : Ok{}; !reopened) {
+    log_.write(Level::error, "audit_not_reopened", {{"cause", reopened.error().text()}});
+  }
   // A pipe would now read as empty, and a key from a flag would lose its list of callers.
   if (std::error_code ignored; std::filesystem::is_fifo(flags_.config_file, ignored)) {
     return Error{Code::failed_precondition, flags_.config_file + " is a pipe, which can be read only once"};
@@ -301,6 +329,10 @@ Status check(const Flags& flags) {
   }
   if (const auto addresses = listen_addresses(*config); !addresses) return addresses.error();
   if (const auto credentials = load_credentials(*config); !credentials) return credentials.error();
+  if (config->service.audit && config->audit_log != "-") {
+    if (const Status writable = net::check_writable(config->audit_log); !writable)
+      return config->blame("audit_log", writable.error());
+  }
   return Ok{};
 }
 
@@ -309,7 +341,9 @@ Status run(const Flags& flags) {
   if (!signals) return signals.error();
   Result<Config> config = load_config(flags);
   if (!config) return config.error();
-  Daemon daemon(flags, *std::move(config), *std::move(signals));
+  auto log = LogWriter::start(STDERR_FILENO);
+  if (!log) return log.error();
+  Daemon daemon(flags, *std::move(config), *std::move(signals), *std::move(log));
   if (Status started = daemon.start(); !started) return started;
   return service::or_abort([&] { return daemon.serve(); });
 }

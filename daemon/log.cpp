@@ -1,11 +1,7 @@
 #include "daemon/log.h"
 
-#include <poll.h>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <unistd.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "lib/base/bytes.h"
 
@@ -13,7 +9,6 @@ namespace csidh::daemon {
 namespace {
 
 constexpr std::size_t kMaxValueBytes = 512;
-constexpr std::array kSpdlogLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err};
 
 bool is_plain(std::string_view value) {
   const auto plain = [](char c) { return c > ' ' && c <= '~' && c != '"' && c != '=' && c != '\\'; };
@@ -39,11 +34,6 @@ std::optional<std::size_t> RateLimit::admit(std::chrono::steady_clock::time_poin
   return std::exchange(dropped_, 0);
 }
 
-Log::Log() : logger_(std::make_shared<spdlog::logger>("csidhd", std::make_shared<spdlog::sinks::stderr_sink_st>())) {
-  logger_->set_pattern("time=%Y-%m-%dT%H:%M:%S.%eZ level=%l event=%v", spdlog::pattern_time_type::utc);
-  logger_->set_level(spdlog::level::debug);
-}
-
 void Log::write(Level level, std::string_view event, const Fields& fields) {
   if (shows(level)) write(line(level, event, fields));
 }
@@ -53,9 +43,7 @@ Log::Line Log::line(Level level, std::string_view event, const Fields& fields) {
 }
 
 void Log::write(const Line& line) {
-  pollfd room{.fd = STDERR_FILENO, .events = POLLOUT};
-  if (!shows(line.level) || poll(&room, 1, 0) <= 0) return;
-  logger_->log(kSpdlogLevels.at(static_cast<std::size_t>(line.level)), spdlog::string_view_t(line.text));
+  if (shows(line.level)) writer_->write(kLevelNames.at(static_cast<std::size_t>(line.level)), line.text);
 }
 
 void Log::write_limited(Level level, std::string_view event, std::string_view kind, Fields fields) {

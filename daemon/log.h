@@ -9,9 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace spdlog {
-class logger;
-}
+#include "daemon/log_writer.h"
 
 namespace csidh::daemon {
 
@@ -46,7 +44,7 @@ class Log {
     std::string text;
   };
 
-  Log();
+  explicit Log(std::unique_ptr<LogWriter> writer) : writer_(std::move(writer)) {}
 
   void set_level(Level level) { level_ = level; }
   [[nodiscard]] bool shows(Level level) const { return level >= level_; }
@@ -60,8 +58,11 @@ class Log {
   /// For what clients can cause. Each `kind`, which must come from a fixed set, has its own RateLimit.
   void write_limited(Level level, std::string_view event, std::string_view kind, Fields fields);
 
+  /// Safe from any thread.
+  [[nodiscard]] std::uint64_t lost_lines() const { return writer_->lost(); }
+
  private:
-  std::shared_ptr<spdlog::logger> logger_;
+  std::unique_ptr<LogWriter> writer_;
   Level level_ = Level::info;
   std::map<std::string_view, RateLimit> limits_;
 };

@@ -16,6 +16,7 @@ std::string placeholder_of(const Setting& setting) {
 }
 
 int main(int argc, const char* const* argv) {
+  fill_standard_descriptors();
   const CommandLine line("csidhd", "Serves batched CSIDH key exchange. Each flag overrides the setting of its name.");
   Flags flags;
   bool check_only = false;
@@ -45,7 +46,10 @@ int main(int argc, const char* const* argv) {
 
   Status status = forbid_memory_dumps();
   if (status) status = check_only ? check(flags) : run(flags);
-  if (!status) return line.fail(status.error());
+  if (!status) {
+    if (!check_only) exit_soon(kExitFailure);
+    return line.fail(status.error());
+  }
   if (check_only) std::cerr << "csidhd: the configuration is good\n";
   return kExitSuccess;
 }

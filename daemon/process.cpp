@@ -1,5 +1,6 @@
 #include "daemon/process.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -23,6 +24,20 @@ Status forbid_memory_dumps() {
     return net::system_error("cannot turn off core dumps");
   }
   return Ok{};
+}
+
+void fill_standard_descriptors() {
+  for (int number = STDIN_FILENO; number <= STDERR_FILENO; ++number) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+void exit_soon(int code) {
+  static volatile std::sig_atomic_t exit_code = 0;
+  exit_code = code;
+  std::signal(SIGTTOU, SIG_IGN);
+  std::signal(SIGALRM, [](int /*signal*/) { _exit(exit_code); });
+  alarm(1);
 }
 
 std::size_t make_room_for_connections(std::size_t wanted) {

@@ -12,6 +12,12 @@ namespace csidh::daemon {
 /// No core dump, and no debugger but root's. Call it before any key is read.
 Status forbid_memory_dumps();
 
+/// Puts /dev/null in the place of a closed standard descriptor, or else the log could go to a client's socket.
+void fill_standard_descriptors();
+
+/// Ends the process with this code within a second, even if its last words find standard error stuck.
+void exit_soon(int code);
+
 /// Raises the limit on descriptors, and gives how many of `wanted` connections fit beside our other files.
 std::size_t make_room_for_connections(std::size_t wanted);
 

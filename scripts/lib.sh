@@ -39,7 +39,7 @@ need_packages() {
 need_build_packages() {
   need_packages g++ cmake ninja-build pkgconf libssl-dev liburing-dev libjemalloc-dev libprotobuf-c-dev \
     protobuf-c-compiler protobuf-compiler libprotobuf-dev catch2 libnghttp2-dev libtomlplusplus-dev libcli11-dev \
-    libspdlog-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsystemd-dev libjs-chart.js help2man valgrind libzydis-dev
+    libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsystemd-dev libjs-chart.js help2man valgrind libzydis-dev
 }
 
 # need_test_packages: the real programs that the end-to-end tests and the benchmarks run.

@@ -3,7 +3,7 @@ groups:
   - name: csidhd-recording
     rules:
       - record: instance:csidhd_requests:rate5m
-        expr: sum without (call, suite, result) (rate(csidhd_requests_total{call!="GetStatus"}[5m]))
+        expr: sum without (call, suite, result) (rate(csidhd_requests_total{call!~"GetStatus|ListKeys"}[5m]))
 
       - record: instance_path:csidhd_actions:rate5m
         expr: sum without (suite) (rate(csidhd_actions_total[5m]))

@@ -128,17 +128,25 @@ void add_connections(Page& page, const TransportCounters& transport) {
 
 }  // namespace
 
-std::string render_metrics(const Settings& settings, const Snapshot& snapshot, const TransportCounters& transport) {
+std::string render_metrics(const Settings& settings, const Snapshot& snapshot, const TransportCounters& transport,
+                           LostLines lost) {
   Page page;
   page.gauge("info", "The release, and the backend and I/O mode in use.")
       .add(1, {{"version", version()}, {"backend", settings.backend}, {"io", settings.io}});
   page.gauge("ready", "1 until shutdown begins.").add(snapshot.ready);
+  page.gauge("overloaded", "1 if a request was refused for this lack of capacity in the last five seconds.");
+  for (const Reason reason : kOverloadReasons) {
+    page.add(std::ranges::count(snapshot.overload, reason), {{"reason", name_of(reason)}});
+  }
   page.gauge("uptime_seconds", "Time since the daemon started.").add(snapshot.uptime.count());
   add_requests(page, snapshot.stats);
   add_actions(page, snapshot);
   add_capacity(page, settings, snapshot);
   add_keys(page, settings, snapshot);
   add_connections(page, transport);
+  page.counter("log_lines_lost_total", "Lines that a log's destination did not take.");
+  page.add(lost.log, {{"log", "main"}});
+  page.add(lost.audit_log, {{"log", "audit"}});
   return page.text();
 }
 

@@ -5,8 +5,12 @@
 
 namespace csidh::monitor {
 
+struct LostLines {
+  std::uint64_t log, audit_log;
+};
+
 /// Every label's value is one of our own words, never a client's text.
 std::string render_metrics(const service::Settings& settings, const service::Snapshot& snapshot,
-                           const service::TransportCounters& transport);
+                           const service::TransportCounters& transport, LostLines lost);
 
 }  // namespace csidh::monitor

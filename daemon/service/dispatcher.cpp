@@ -1,5 +1,7 @@
 #include "daemon/service/dispatcher.h"
 
+#include <unistd.h>
+
 #include "daemon/service/responses.h"
 
 namespace csidh::service {
@@ -29,6 +31,7 @@ Dispatcher::Dispatcher(const Settings& settings, const std::vector<batcher::Esti
       pools_(key_spaces().begin(), key_spaces().end()),
       ledger_(batcher_, pools_, stats_, settings.queue_limit) {
   resize_pools(settings.key_pool);
+  if (settings.audit) ledger_.audit();
 }
 
 void Dispatcher::resize_pools(std::size_t most) {
@@ -53,7 +56,10 @@ void Dispatcher::submit(const Caller& caller, const Request& request, Result<Ite
   if (!items) {
     ledger_.answer_at_once(request, items.error());
   } else if (request.call == Call::get_status) {
-    ledger_.answer_at_once(request, respond_with_status(settings_, snapshot(now)));
+    const Usage& usage = ledger_.usage();
+    const bool is_operator = caller.user == 0U || caller.user == geteuid();
+    const auto callers = is_operator ? usage.callers(now) : usage.only(caller.identity(), now);
+    ledger_.answer_at_once(request, respond_with_status(settings_, snapshot(now), callers));
   } else if (request.call == Call::list_keys) {
     ledger_.answer_at_once(request, respond(request.call, *items));
   } else if (draining_) {
@@ -138,7 +144,10 @@ void Dispatcher::add_pool_lanes(Work& work, std::size_t count) {
 std::unique_ptr<Work> Dispatcher::exchange(std::unique_ptr<Work> work, batcher::Elapsed elapsed, Time now) {
   work->time_spent += elapsed.wall;
   (work->run != nullptr ? stats_.busy_with_requests : stats_.busy_with_refill) += elapsed.wall;
-  if (work->run != nullptr) batcher_.charge(*work->run, elapsed, now);
+  if (work->run != nullptr) {
+    ledger_.charge(work->run->jobs(), elapsed.wall, now);
+    batcher_.charge(*work->run, elapsed, now);
+  }
   tidy(now);
 
   std::unique_ptr<Work> following;
@@ -243,6 +252,9 @@ Snapshot Dispatcher::snapshot(Time now) const {
   Snapshot snapshot{.stats = stats_,
                     .queue_depth = batcher_.depth(),
                     .held_keys = held_keys_,
+                    .requests = ledger_.usage().requests(),
+                    .open_requests = ledger_.open_requests(),
+                    .overload = ledger_.usage().overload_reasons(now),
                     .uptime = now - started_,
                     .ready = ready_};
   for (const Suite* suite : settings_.suites) {

@@ -17,6 +17,7 @@ class Dispatcher {
   void submit(const Caller& caller, const Request& request, Result<Items> items, Time now);
   void cancel(RequestId id, Time now);
   std::vector<Reply> take_replies(Time now);
+  std::vector<KeyUse> take_key_uses() { return ledger_.take_key_uses(); }
 
   /// What a free worker should `perform`. Null if there is nothing.
   std::unique_ptr<Work> next(Time now);

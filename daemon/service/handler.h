@@ -24,6 +24,12 @@ struct Caller {
   std::uint64_t connection = 0;    ///< Never reused.
   std::optional<uid_t> user;       ///< On a unix socket.
   std::vector<std::string> names;  ///< With mutual TLS, the certificate's subject alternative names.
+
+  /// What shares are kept and counted under: "user 1000", "name proxy.example" or "anonymous".
+  [[nodiscard]] std::string identity() const {
+    if (user) return "user " + std::to_string(*user);
+    return names.empty() ? "anonymous" : "name " + names.front();
+  }
 };
 
 /// Chosen by the transport, and never reused.

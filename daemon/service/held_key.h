@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/groupaction/private_key.h"
+#include "proto/call.h"
 
 namespace csidh::service {
 
@@ -16,6 +17,15 @@ struct HeldKey {
   PrivateKey key;
   std::vector<uid_t> allowed_users;        ///< Callers on a unix socket.
   std::vector<std::string> allowed_names;  ///< Subject alternative names of callers with mutual TLS.
+};
+
+/// For the audit log: what one request did with one held key, or why it could not.
+struct KeyUse {
+  std::string caller;  ///< With all the names of its certificate.
+  Call call;
+  std::string key;        ///< Empty if no key has the name. A caller may have put a secret in its place.
+  Reason refusal;         ///< Reason::none if the caller got its answer.
+  std::size_t count = 1;  ///< Of a DeriveBatch's entries.
 };
 
 }  // namespace csidh::service

@@ -103,9 +103,9 @@ class Reader {
 
   bool held_key(Item& item, std::string_view name, std::string_view suite_name) const {
     auto found = keyring_.find(name, caller_);
+    if (found || found.error().reason != Reason::unknown_key) item.key_name = name;
     if (!found) return refuse(item, found.error());
     item.held = *std::move(found);
-    item.key_name = name;
     const Suite* own = item.held->suite;
     if (!suite(item, suite_name.empty() ? own->name : suite_name)) return false;
     if (item.suite == own) return true;

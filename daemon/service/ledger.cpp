@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "daemon/service/responses.h"
+#include "lib/base/joined.h"
 
 namespace csidh::service {
 namespace {
@@ -22,12 +23,6 @@ Error error_of(batcher::Refusal why) {
   return {Reason::deadline_passed, "the deadline passed before the answer was ready"};
 }
 
-batcher::Owner owner_of(const Caller& caller) {
-  if (caller.user) return {"user " + std::to_string(*caller.user), caller.connection};
-  if (!caller.names.empty()) return {"name " + caller.names.front(), caller.connection};
-  return {"anonymous", caller.connection};
-}
-
 const Suite* common_suite(const Items& items) {
   const auto differs = [](const Item& a, const Item& b) { return a.suite != b.suite; };
   return items.empty() || std::ranges::adjacent_find(items, differs) != items.end() ? nullptr : items.front().suite;
@@ -38,9 +33,7 @@ const Suite* common_suite(const Items& items) {
 Ledger::Ledger(batcher::Batcher& batcher, std::vector<KeyPool>& pools, Stats& stats, std::size_t queue_limit)
     : batcher_(batcher), pools_(pools), stats_(stats), queue_limit_(queue_limit) {
   // Prometheus sees no rise in a counter that first appears above zero.
-  for (const auto why : {batcher::Refusal::queue_full, batcher::Refusal::too_late, batcher::Refusal::expired}) {
-    stats_.refusals[error_of(why).reason] = 0;
-  }
+  for (const Reason reason : kOverloadReasons) stats_.refusals[reason] = 0;
 }
 
 // A DeriveBatch holds all its results and errors until its last job ends, so the queue alone would not bound them.
@@ -74,14 +67,19 @@ void Ledger::supply_key(Open& request, Item& item, Time now) {
 }
 
 void Ledger::open(const Caller& caller, const Request& request, Items items, Time now) {
-  batcher::Owner owner = owner_of(caller);
+  batcher::Owner owner{caller.identity(), caller.connection};
+  CallerUsage& usage = usage_.arrive(owner.client, now);
   if (request.call == Call::derive_batch && holds_too_much(owner, items.size())) {
+    usage_.refuse(usage, Reason::queue_full, now);
     return record(request.id, request.call, common_suite(items), error_of(batcher::Refusal::queue_full), {});
   }
   const auto [place, is_new] = open_.emplace(
       request.id, Open{request.id, request.call, std::move(owner), now, request.deadline, std::move(items)});
   INVARIANT(is_new);
   Open& entry = place->second;
+  entry.usage = &usage;
+  ++usage.open_requests;
+  if (audits_) entry.audited_caller = caller.names.empty() ? entry.owner.client : "name " + joined(caller.names, " ");
   count_held_items(entry, std::ssize(entry.items));
   if (entry.deadline) {
     if (*entry.deadline <= now) return close(entry, error_of(batcher::Refusal::expired), now);
@@ -117,7 +115,10 @@ void Ledger::cancel(RequestId id, Time now) {
 
 void Ledger::expire(Time now) {
   while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
-    close(open_.at(deadlines_.begin()->second), error_of(batcher::Refusal::expired), now);
+    Open& request = open_.at(deadlines_.begin()->second);
+    // If no job lacks a worker, the deadline was too short for any daemon.
+    if (batcher_.has_waiting()) usage_.refuse(*request.usage, Reason::deadline_passed, now);
+    close(request, error_of(batcher::Refusal::expired), now);
   }
 }
 
@@ -127,7 +128,17 @@ std::optional<Time> Ledger::next_deadline() const {
 }
 
 void Ledger::settle_refusals(Time now) {
-  for (const auto [job, why] : batcher_.take_refused()) fail(job, error_of(why), now);
+  for (const auto [job, why] : batcher_.take_refused()) {
+    const auto found = jobs_.find(job);
+    if (found == jobs_.end()) continue;
+    const Error error = error_of(why);
+    usage_.refuse(*found->second.request->usage, error.reason, now);
+    fail(job, error, now);
+  }
+}
+
+void Ledger::charge(std::span<const JobId> jobs, Seconds time, Time now) {
+  for (const JobId job : jobs) jobs_.at(job).request->usage->charge(time / jobs.size(), now);
 }
 
 const Suite& Ledger::suite_of(JobId job) const { return *jobs_.at(job).item().suite; }
@@ -197,6 +208,8 @@ void Ledger::close(Open& request, Result<SecretBytes> message, Time now) {
   }
   if (request.deadline) deadlines_.erase({*request.deadline, request.id});
   count_held_items(request, -std::ssize(request.items));
+  --request.usage->open_requests;
+  if (audits_) note_key_uses(request, message);
 
   const Suite* suite = common_suite(request.items);
   if (message && suite != nullptr && request.items.front().from_pool) {
@@ -213,6 +226,19 @@ void Ledger::close(Open& request, Result<SecretBytes> message, Time now) {
   record(id, request.call, suite, std::move(message), now - request.arrived);
   open_.erase(id);
 }
+
+void Ledger::note_key_uses(const Open& request, const Result<SecretBytes>& message) {
+  std::map<std::pair<std::string_view, Reason>, std::size_t> counts;
+  for (const Item& item : request.items) {
+    const Reason refusal = item.error ? item.error->reason : message ? Reason::none : message.error().reason;
+    if (!item.key_name.empty() || refusal == Reason::unknown_key) ++counts[{item.key_name, refusal}];
+  }
+  for (const auto& [use, count] : counts) {
+    key_uses_.push_back({request.audited_caller, request.call, std::string(use.first), use.second, count});
+  }
+}
+
+std::vector<KeyUse> Ledger::take_key_uses() { return std::exchange(key_uses_, {}); }
 
 void Ledger::record(RequestId id, Call call, const Suite* suite, Result<SecretBytes> message, Seconds duration) {
   CallStats& counts = stats_.calls[{call, suite != nullptr ? &suites()[suite->index()] : nullptr}];

@@ -49,6 +49,15 @@ class Ledger {
   void settle_action(JobId id, Operation done, Time now);
   void fail(JobId id, const Error& error, Time now);
 
+  /// Shares a worker's time among the callers of these jobs.
+  void charge(std::span<const JobId> jobs, Seconds time, Time now);
+  [[nodiscard]] const Usage& usage() const { return usage_; }
+  [[nodiscard]] std::size_t open_requests() const { return open_.size(); }
+
+  /// From now on, an answer that concerns a held key leaves a note for `take_key_uses`.
+  void audit() { audits_ = true; }
+  std::vector<KeyUse> take_key_uses();
+
   std::vector<Reply> take_replies();
   [[nodiscard]] bool has_replies() const { return !replies_.empty(); }
   [[nodiscard]] bool empty() const { return open_.empty() && replies_.empty(); }
@@ -65,6 +74,8 @@ class Ledger {
     std::size_t jobs_left = 0;
     std::optional<Time> pooled_key_made;  ///< If its key is from the pool.
     bool key_used = false;
+    CallerUsage* usage = nullptr;
+    std::string audited_caller;
   };
 
   struct Job {
@@ -80,6 +91,7 @@ class Ledger {
   void finish_job(JobId id, Time now);
   void close_if_done(Open& request, Time now);
   void close(Open& request, Result<SecretBytes> message, Time now);
+  void note_key_uses(const Open& request, const Result<SecretBytes>& message);
   void record(RequestId id, Call call, const Suite* suite, Result<SecretBytes> message, Seconds duration);
 
   batcher::Batcher& batcher_;
@@ -92,6 +104,9 @@ class Ledger {
   std::map<std::uint64_t, std::size_t> batch_items_by_connection_;
   std::map<std::string, std::size_t> batch_items_by_client_;
   std::vector<Reply> replies_;
+  Usage usage_;
+  bool audits_ = false;
+  std::vector<KeyUse> key_uses_;
 };
 
 }  // namespace csidh::service

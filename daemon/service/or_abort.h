@@ -1,6 +1,8 @@
 // For work on the daemon's own records, which a failed allocation would leave half done.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -12,6 +14,7 @@ auto or_abort(const auto& body) {
   try {
     return body();
   } catch (const std::bad_alloc&) {
+    alarm(1);  // Standard error may be stuck.
     std::fputs("csidhd: out of memory; aborting, so as not to lose a request unnoticed\n", stderr);
     std::abort();
   }

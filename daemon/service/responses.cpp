@@ -9,6 +9,8 @@ namespace {
 
 using proto::borrow;
 
+constexpr std::size_t kMaxCallersInStatus = 32;
+
 SecretBytes key_pair(const Item& item) {
   const SecretBytes private_key = item.key->encode();
   Csidh__V1__GenerateKeyPairResponse response = CSIDH__V1__GENERATE_KEY_PAIR_RESPONSE__INIT;
@@ -125,7 +127,8 @@ Result<SecretBytes> respond(Call call, const Items& items) try {
   return out_of_memory();
 }
 
-SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapshot) {
+SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapshot,
+                                std::span<const CallerUsage> callers) {
   const Stats& stats = snapshot.stats;
   Csidh__V1__GetStatusResponse response = CSIDH__V1__GET_STATUS_RESPONSE__INIT;
   std::vector<std::string> suite_names;
@@ -141,6 +144,28 @@ SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapsh
   std::vector<char*> suite_fields(suite_names.size());
   std::ranges::transform(suite_names, suite_fields.begin(), [](const std::string& name) { return borrow(name); });
   const std::string release = version();
+  std::vector<char*> reasons(snapshot.overload.size());
+  std::ranges::transform(snapshot.overload, reasons.begin(), [](Reason reason) { return borrow(reason); });
+
+  struct Entry {
+    std::string name;
+    Csidh__V1__CallerUsage usage = CSIDH__V1__CALLER_USAGE__INIT;
+  };
+  std::vector<Entry> entries(std::min(callers.size(), kMaxCallersInStatus));
+  std::vector<Csidh__V1__CallerUsage*> usages;
+  for (auto& [name, usage] : entries) {
+    const CallerUsage& caller = callers[usages.size()];
+    // A certificate may hold any bytes, and a client would refuse the whole reply for one that is not UTF-8.
+    name = caller.name;
+    std::ranges::replace_if(name, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+    usage.caller = borrow(name);
+    usage.requests = caller.requests;
+    usage.open_requests = caller.open_requests;
+    usage.refused = caller.refused;
+    usage.busy_seconds = caller.busy.count();
+    usage.recent_cores = caller.recent_cores;
+    usages.push_back(&usage);
+  }
 
   response.backend = borrow(settings.backend);
   response.io = borrow(settings.io);
@@ -155,6 +180,12 @@ SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapsh
   response.uptime_seconds = snapshot.uptime.count();
   response.busy_seconds = (stats.busy_with_requests + stats.busy_with_refill).count();
   response.draining = !snapshot.ready;
+  response.requests = snapshot.requests;
+  response.open_requests = snapshot.open_requests;
+  response.n_overload = reasons.size();
+  response.overload = reasons.data();
+  response.n_callers = usages.size();
+  response.callers = usages.data();
   return proto::pack(response.base);
 }
 

@@ -10,6 +10,7 @@ namespace csidh::service {
 /// For any call but GetStatus. Needs each item to have its results or an error.
 Result<SecretBytes> respond(Call call, const Items& items);
 
-SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapshot);
+SecretBytes respond_with_status(const Settings& settings, const Snapshot& snapshot,
+                                std::span<const CallerUsage> callers);
 
 }  // namespace csidh::service

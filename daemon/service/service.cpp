@@ -115,6 +115,21 @@ class ThreadedService final : public Service {
     return dispatcher_->snapshot(Clock::now());
   }
 
+  [[nodiscard]] std::optional<Overload> overload() const override {
+    const std::lock_guard lock(mutex_);
+    return dispatcher_->ledger().usage().overload();
+  }
+
+  [[nodiscard]] std::vector<CallerUsage> callers() const override {
+    const std::lock_guard lock(mutex_);
+    return dispatcher_->ledger().usage().callers(Clock::now());
+  }
+
+  std::vector<KeyUse> take_key_uses() override {
+    const std::lock_guard lock(mutex_);
+    return dispatcher_->take_key_uses();
+  }
+
   void fail_readiness() override {
     const std::lock_guard lock(mutex_);
     dispatcher_->fail_readiness();

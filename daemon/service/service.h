@@ -19,6 +19,7 @@ struct Settings {
   std::size_t key_pool = 64;         ///< Single-use keys for each key space. 0 for no pool.
   std::vector<const Suite*> suites;  ///< Empty for all.
   SingleUseKeys single_use_keys = SingleUseKeys::fast;
+  bool audit = false;  ///< Whether to keep notes for `take_key_uses`.
 
   /// `suites`, and the other forms that Encapsulate takes of them.
   [[nodiscard]] std::vector<const Suite*> key_spaces() const;
@@ -40,6 +41,13 @@ class Service : public Handler {
 
   /// The figures for the metrics. This, `ready`, `settings` and `transport_counters` are safe from any thread.
   [[nodiscard]] virtual Snapshot snapshot() const = 0;
+
+  /// The latest overload, which may have ended, and the callers.
+  [[nodiscard]] virtual std::optional<Overload> overload() const = 0;
+  [[nodiscard]] virtual std::vector<CallerUsage> callers() const = 0;
+
+  /// A note comes with its request's reply, so call this after each `take_replies`.
+  virtual std::vector<KeyUse> take_key_uses() = 0;
 
   /// The first stage of shutdown: `ready` and /readyz fail, and requests are still served.
   virtual void fail_readiness() = 0;

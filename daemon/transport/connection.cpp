@@ -39,6 +39,7 @@ void Connection::receive_plain(ByteView input, Time now) {
     const bool native = context_.caller.channel != Channel::plain_tcp && input.front() != 'P';
     session_ = native ? open_native_session(context_) : open_grpc_session(context_, now);
     if (!session_) throw std::bad_alloc();
+    lingers_ = session_->needs_lingering_close();
     handshake_due_.reset();
   }
   if (auto fault = session_->receive(input, now)) finish(std::move(fault));

@@ -30,6 +30,8 @@ class Connection {
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] const std::optional<Fault>& fault() const { return fault_; }
 
+  [[nodiscard]] bool needs_lingering_close() const { return fault_ || lingers_; }
+
   /// A TCP client that has yet to send the first byte of its protocol.
   [[nodiscard]] bool in_handshake() const { return handshake_due_.has_value(); }
 
@@ -48,6 +50,7 @@ class Connection {
   std::optional<Time> handshake_due_;
   std::optional<Fault> fault_;
   bool finished_ = false;
+  bool lingers_ = false;
 };
 
 }  // namespace csidh::transport

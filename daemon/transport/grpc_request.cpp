@@ -1,6 +1,7 @@
 #include "daemon/transport/grpc_request.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "lib/base/bytes.h"
 #include "lib/grpc/headers.h"
@@ -28,7 +29,10 @@ std::optional<Route> find_route(std::string_view path) {
 
 void RequestHeaders::add(std::string_view name, std::string_view value) {
   bytes_ += name.size() + value.size() + kHeaderOverheadBytes;
-  if (name == ":method") {
+  // A proxy in front of us may have gone by the other one.
+  if ((name == ":method" && std::exchange(has_method_, true)) || (name == ":path" && std::exchange(has_path_, true))) {
+    error_ = {Reason::malformed_header, std::string(name) + " is given twice"};
+  } else if (name == ":method") {
     post_ = value == "POST";
   } else if (name == "content-type") {
     grpc_ = grpc::is_content_type(value);

@@ -27,6 +27,7 @@ class RequestHeaders {
 
  private:
   std::size_t bytes_ = 0;
+  bool has_method_ = false, has_path_ = false;
   bool post_ = false;
   bool grpc_ = false;
   std::optional<Route> route_;

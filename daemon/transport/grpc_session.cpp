@@ -54,10 +54,19 @@ class GrpcSession final : public Session {
 
   void drain(Time now) override {
     draining_ = true;
-    nghttp2_submit_goaway(context_.http2, NGHTTP2_FLAG_NONE, nghttp2_session_get_last_proc_stream_id(context_.http2),
-                          NGHTTP2_NO_ERROR, nullptr, 0);
-    for_each_stream(&GrpcStream::drain, now);
+    context_.now = now;
+    // grpcio tries a call again if it lies beyond the GOAWAY, but not if it is reset. So that is how the newest calls
+    // are refused if their requests are unfinished.
+    std::int32_t last = nghttp2_session_get_last_proc_stream_id(context_.http2);
+    while (streams_.contains(last) && streams_.at(last).awaits_request()) last = std::max(last - 2, 0);
+    nghttp2_submit_goaway(context_.http2, NGHTTP2_FLAG_NONE, last, NGHTTP2_NO_ERROR, nullptr, 0);
+    for (auto& [id, stream] : streams_) {
+      if (id <= last) stream.drain();
+    }
   }
+
+  // A client goes on writing until it has read our GOAWAY, and a write that fails takes its calls with it.
+  [[nodiscard]] bool needs_lingering_close() const override { return true; }
 
   void write(net::ByteQueue& out) override {
     serialise();
@@ -196,6 +205,9 @@ bool GrpcSession::start() {
   if (nghttp2_session_callbacks_new(&callbacks) == 0 && nghttp2_option_new(&options) == 0) {
     set_callbacks(callbacks);
     nghttp2_option_set_no_closed_streams(options, 1);
+    // Its checks refuse what stock clients send: a socket's path as the authority, and metadata with blanks at its
+    // edges. RequestHeaders checks all that we use.
+    nghttp2_option_set_no_http_messaging(options, 1);
     // Our few short headers are not worth a table on every connection.
     nghttp2_option_set_max_deflate_dynamic_table_size(options, 0);
     // The default of 33 a second would cut off an honest client whose calls time out under load.

@@ -38,6 +38,7 @@ class GrpcStream {
   void drain();
   void expire();
   [[nodiscard]] std::optional<Time> due() const;
+  [[nodiscard]] bool awaits_request() const { return state_ == State::reading; }
 
  private:
   enum class State {

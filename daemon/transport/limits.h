@@ -42,4 +42,7 @@ inline constexpr std::size_t kMaxBacklogBytes = 32 << 20;
 /// A client's certificate with its chain.
 inline constexpr std::size_t kMaxCertificateBytes = 16 << 10;
 
+/// The names of the authorities that a client is told of. With more, it is told of none, and offers what it has.
+inline constexpr std::size_t kMaxAuthorityNameBytes = 8 << 10;
+
 }  // namespace csidh::transport

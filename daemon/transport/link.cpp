@@ -91,7 +91,7 @@ void Link::advance(Time now) {
 
 /// Closing on a client that is still sending resets TCP, or fails its write, before it has read our last words.
 void Link::end_output(Time now) {
-  if (input_ended_ || (is_unix_ && !fault())) return close();
+  if (input_ended_ || (is_unix_ && !connection_.needs_lingering_close())) return close();
   if (close_due_) return;
   shutdown(socket_.get(), SHUT_WR);
   close_due_ = now + kLinger;

@@ -58,6 +58,9 @@ class Session {
   /// Finish what was accepted, and then end.
   virtual void drain(Time now) = 0;
 
+  /// Whether we must go on reading for a moment after our last words, even on a unix socket.
+  [[nodiscard]] virtual bool needs_lingering_close() const { return false; }
+
   /// Appends all that is ready for the client.
   virtual void write(net::ByteQueue& out) = 0;
 

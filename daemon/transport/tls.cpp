@@ -50,6 +50,29 @@ bool set_policy(SSL_CTX* context) {
          SSL_CTX_set_cipher_list(context, kCiphers) == 1;
 }
 
+/// The message that carries the names holds 64 KiB, and some clients take far less.
+void limit_authority_names(SSL_CTX* context) {
+  const STACK_OF(X509_NAME)* names = SSL_CTX_get_client_CA_list(context);
+  std::size_t bytes = 0;
+  for (int i = 0; i < sk_X509_NAME_num(names); ++i) bytes += 2 + i2d_X509_NAME(sk_X509_NAME_value(names, i), nullptr);
+  if (bytes > kMaxAuthorityNameBytes) SSL_CTX_set_client_CA_list(context, nullptr);
+}
+
+/// Whether the server can answer a client that OpenSSL's defaults made, as far as asking for its certificate.
+bool answers_a_hello(SSL_CTX* context) {
+  const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> defaults(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  const std::unique_ptr<SSL, void (*)(SSL*)> client(SSL_new(defaults.get()), SSL_free),
+      server(SSL_new(context), SSL_free);
+  BIO *ours = nullptr, *theirs = nullptr;
+  if (!client || !server || BIO_new_bio_pair(&ours, 0, &theirs, 0) != 1) return false;
+  SSL_set_bio(client.get(), theirs, theirs);
+  SSL_set_bio(server.get(), ours, ours);
+  const auto waits = [](SSL* ssl, int result) {
+    return SSL_get_error(ssl, result) == SSL_ERROR_WANT_READ || SSL_get_error(ssl, result) == SSL_ERROR_WANT_WRITE;
+  };
+  return waits(client.get(), SSL_connect(client.get())) && waits(server.get(), SSL_accept(server.get()));
+}
+
 std::string text_of_name(const GENERAL_NAME* name) {
   int type = 0;
   const auto* value = static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(name, &type));
@@ -86,7 +109,10 @@ Result<TlsContext> TlsContext::load(const TlsFiles& files) {
       SSL_CTX_load_verify_file(context, files.client_ca.c_str()) != 1) {
     return tls_error("cannot read PEM certificates from " + files.client_ca);
   }
+  limit_authority_names(context);
+  const bool works = answers_a_hello(context);
   if (failed_openssl_allocations() != failed_before) return Error{Code::resource_exhausted, "out of memory"};
+  if (!works) return tls_error("no handshake can be made with " + files.certificate);
   return loaded;
 }
 

@@ -38,4 +38,7 @@ std::optional<std::size_t> open_descriptors();
 /// Code::unavailable, with the message "`attempt`: what the error number means".
 Error system_error(std::string_view attempt, int number = errno);
 
+/// Whether a file could be written, or made, at this path. It makes none.
+Status check_writable(const std::string& path);
+
 }  // namespace csidh::net

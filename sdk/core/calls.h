@@ -16,12 +16,21 @@ struct Request {
 
 /// GetStatusResponse.
 struct DaemonStatus {
+  struct Caller {
+    std::string name;
+    std::uint64_t requests, open_requests, refused;
+    double busy_seconds, recent_cores;
+  };
+
   std::string backend, io, version;
   std::vector<std::string> suites;
   std::uint32_t workers, queue_depth, queue_limit, pooled_keys;
   std::uint64_t batched_actions, single_actions, batches, pool_hits, pool_misses, encapsulations;
   double uptime_seconds, busy_seconds;
   bool draining;
+  std::uint64_t requests, open_requests;
+  std::vector<std::string> overload;
+  std::vector<Caller> callers;
 };
 
 /// For one operation, or for several derivations as a DeriveBatch.

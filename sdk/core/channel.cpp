@@ -54,6 +54,10 @@ std::optional<Wait> Channel::advance(net::Time now) {
   std::vector<Reply> replies;
   const Status status = link_->transfer(replies);
   if (const auto reply = std::ranges::find(replies, sent_as_, &Reply::id); reply != replies.end()) {
+    if (!reply->message && reply->message.error().reason == Reason::not_processed && !late) {
+      sent_as_ = 0;
+      return Wait{now + kConnectRetry};
+    }
     reply_ = std::move(reply->message);
   } else if (!status) {
     reply_ = status.error();

@@ -19,7 +19,8 @@ struct Route {
   static Route to(const net::Address& address);
 };
 
-/// Connects for its first request, and again after a failure. It never sends a request twice.
+/// Connects for its first request, and again after a failure. It sends a request twice only if the server has
+/// said that it did not process it.
 class Channel final : public Pending {
  public:
   explicit Channel(Route route) : route_(std::move(route)) {}

@@ -125,6 +125,11 @@ Result<DaemonStatus> parse_status(ByteView message) {
   const auto reply = unpack<Csidh__V1__GetStatusResponse>(csidh__v1__get_status_response__descriptor, message);
   if (!reply) return reply.error();
   const auto& status = **reply;
+  std::vector<DaemonStatus::Caller> callers;
+  for (const Csidh__V1__CallerUsage* each : std::span(status.callers, status.n_callers)) {
+    callers.push_back(
+        {each->caller, each->requests, each->open_requests, each->refused, each->busy_seconds, each->recent_cores});
+  }
   return DaemonStatus{.backend = status.backend,
                       .io = status.io,
                       .version = status.version,
@@ -141,7 +146,11 @@ Result<DaemonStatus> parse_status(ByteView message) {
                       .encapsulations = status.encapsulations,
                       .uptime_seconds = status.uptime_seconds,
                       .busy_seconds = status.busy_seconds,
-                      .draining = status.draining != 0};
+                      .draining = status.draining != 0,
+                      .requests = status.requests,
+                      .open_requests = status.open_requests,
+                      .overload = std::vector<std::string>(status.overload, status.overload + status.n_overload),
+                      .callers = std::move(callers)};
 }
 
 }  // namespace csidh::sdk

@@ -1,13 +1,14 @@
 """The live dashboard, in headless Chromium."""
 
+import math
 import re
 import signal
 
 import pytest
 from playwright.sync_api import expect
-from support.environment import PATIENCE
+from support.environment import PATIENCE, wait_until
 from support.sockets import free_port
-from support.steady_load import steady_load
+from support.steady_load import overload, steady_load
 
 SUITE = "ctidh-511"
 FLAGS = ("--suites", SUITE, "--workers", "1", "--key-pool", "2")
@@ -118,6 +119,63 @@ def test_it_says_when_the_daemon_is_unreachable_and_recovers(start_daemon, page)
     expect(page.locator("#state")).to_have_text("Ready")
     expect(page.locator("#rate")).to_have_text("0")
     assert all(text.startswith("Failed to load resource") for text in page.complaints)
+
+
+def test_a_page_opened_late_shows_an_overload_and_its_reasons(start_daemon, page):
+    daemon = start_daemon(*FLAGS, metrics=True)
+    with overload(daemon, SUITE):
+        page.goto(daemon.metrics_url)
+        expect(page.locator("#state")).to_have_text("Overloaded")
+        expect(page.locator("#state")).to_have_css("color", "rgb(185, 35, 35)")
+        expect(page.get_by_role("alert")).to_contain_text("by their deadlines (WOULD_MISS_DEADLINE)")
+    expect(page.locator("#state")).to_have_text("Ready")
+    page.reload()
+    refused = int(daemon.metric("csidhd_refusals_total", reason="WOULD_MISS_DEADLINE"))
+    expect(page.locator("#reasons tr").first.locator("td")).to_contain_text(["WOULD_MISS_DEADLINE", f"{refused:,}"])
+    assert page.complaints == []
+
+
+def test_percentiles_are_within_a_fifth_at_any_latency(daemon, page):
+    """The page's own arithmetic on the daemon's own buckets, with every call taking the same time."""
+    page.goto(daemon.metrics_url)
+    script = """async () => {
+        const { Samples } = await import("./samples.js");
+        const live = Samples.parse(await (await fetch("metrics")).text());
+        const bounds = live.select("queue_wait_seconds_bucket").map(({ labels }) => labels.le);
+        const ratios = [];
+        for (let time = 0.00101; time < 300; time *= 1.02) {
+            const lines = bounds.map((le) => `csidhd_t_bucket{le="${le}"} ${Number(le) < time ? 0 : 100}`);
+            const samples = Samples.parse([...lines, "csidhd_t_count 100"].join("\\n"));
+            ratios.push(...[0.5, 0.99].map((share) => samples.quantile("t", share) / time));
+        }
+        return [bounds, Math.min(...ratios), Math.max(...ratios)];
+    }"""
+    bounds, least, most = page.evaluate(script)
+    assert 0.8 < least < most < 1.2
+    first_release = "0.001 0.0025 0.005 0.01 0.015 0.02 0.03 0.05 0.075 0.1 0.15 0.2 0.3 0.5 0.75 1 1.5 2 3 5 10 30 60"
+    assert set(map(float, first_release.split())) <= set(map(float, bounds))
+
+
+def test_time_asleep_is_a_gap_and_every_suite_has_its_colour(daemon, page):
+    clock = {"now": 0}
+
+    def metrics(route):
+        clock["now"] += 1
+        series = [
+            f'actions_total{{suite="{suite}",path="{path}"}}' for suite in range(8) for path in ("batched", "single")
+        ]
+        lines = [f"{name} {clock['now']}" for name in ("uptime_seconds", "ready", "queue_depth", *series)]
+        route.fulfill(body="".join(f"csidhd_{line}\n" for line in ['info{backend="b"} 1', *lines]))
+
+    page.route("**/metrics", metrics)
+    page.goto(daemon.metrics_url)
+    wait_until(lambda: lines_of(page, "actions"))
+    clock["now"] += 40
+    depths = wait_until(lambda: (line := lines_of(page, "queue")["jobs"])[-1] > 41 and line)
+    rates = lines_of(page, "actions")["0 single"]
+    assert [math.isnan(depth) for depth in depths].count(True) == 1
+    assert {rate for rate in rates if not math.isnan(rate)} == {1}
+    assert len(set(page.evaluate("Chart.getChart('actions-chart').data.datasets.map(set => set.borderColor)"))) == 16
 
 
 def test_it_fits_a_narrow_screen_and_follows_dark_mode(daemon, page):

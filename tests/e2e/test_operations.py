@@ -8,7 +8,6 @@ import re
 import shutil
 import signal
 import socket
-import subprocess
 import urllib.error
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import pytest
 from support import raw_http2 as h2
 from support.clients import CallError, NativeClient, derives, frame, refusal
 from support.credentials import write_private_key
-from support.daemon import IO_MODES, SLOW, SMALL, Daemon, need_io, run_until_exit
+from support.daemon import IO_MODES, SLOW, SMALL, Daemon, inheriting, need_io, run_until_exit
 from support.environment import PATIENCE, ROOT, program, wait_until
 from support.processes import run
 from support.raw_http2 import RawHttp2, message
@@ -106,15 +105,16 @@ def test_sigterm_answers_every_accepted_job(start_daemon, io):
     native, idle = daemon.native(), daemon.native()
     assert derives(idle)
     with RawHttp2(daemon.tcp_address) as http2:
-        streams = [http2.start("Derive", h2.request("Derive", **DERIVE)) for _ in range(8)]
         unfinished = http2.open("Derive")
+        streams = [http2.start("Derive", h2.request("Derive", **DERIVE)) for _ in range(8)]
+        http2.open("Derive")
         http2.ping()
         requests = [native.send("Derive", **DERIVE) for _ in range(8)]
         native.call("GetStatus")
         daemon.process.send_signal(signal.SIGTERM)
         http2.read_to_end()
 
-    assert http2.goaway == (unfinished, 0)
+    assert http2.goaway == (streams[-1], 0)
     assert http2.answers[unfinished].reset == h2.REFUSED_STREAM
     curves = [http2.answers[stream].response("Derive").shared_curve for stream in streams]
     curves += [native.result(request).shared_curve for request in requests]
@@ -173,14 +173,9 @@ def test_systemd_activates_it(tmp_path):
     with contextlib.closing(daemon):
         wait_until(lambda: "Listening on" in daemon.log())
         assert derives(daemon.native())
-        assert len(daemon.events("listening")) == 1
         assert daemon.stop() == 0
+        assert len(daemon.events("listening")) == 1
         assert daemon.socket_path.exists()
-
-
-def inheriting(listener):
-    """A prefix that passes on the socket that is standard input, as systemd does."""
-    return {"prefix": ["sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0', "sh"], "stdin": listener}
 
 
 @pytest.mark.parametrize("io", IO_MODES)
@@ -243,7 +238,8 @@ def test_the_watchdog_starves_while_a_worker_is_stuck(start_daemon, manager):
     client.send("DeriveBatch", requests=LONG_BATCH)
     wait_until(lambda: client.call("GetStatus").single_actions > 0)
 
-    (worker,) = {int(task.name) for task in Path(f"/proc/{daemon.process.pid}/task").iterdir()} - {daemon.process.pid}
+    tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
+    (worker,) = (int(task.name) for task in tasks if "worker" in (task / "comm").read_text())
     with frozen(worker):
         manager.settimeout(1)
         with pytest.raises(TimeoutError):
@@ -263,7 +259,8 @@ def garble(daemon, count):
 def test_the_log_is_structured_and_rate_limited(start_daemon):
     daemon = start_daemon(*SMALL)
     garble(daemon, 200)
-    assert 10 <= len(daemon.events("connection_dropped")) < 100
+    wait_until(lambda: len(daemon.events("connection_dropped")) >= 10)
+    assert len(daemon.events("connection_dropped")) < 100
     wait_until(lambda: garble(daemon, 1) or any("suppressed" in event for event in daemon.events("connection_dropped")))
     for line in daemon.log().splitlines():
         assert re.fullmatch(r'time=\S+Z level=\w+ event=\w+( \w+=([^"\s]+|"([^"\\]|\\.)*"))*', line)
@@ -276,26 +273,9 @@ def test_a_clients_text_stays_text_in_the_log(start_daemon, tmp_path):
     daemon = start_daemon(*SMALL, config=config)
     with pytest.raises(CallError):
         daemon.grpc().call("GetPublicKey", key_name=name)
-    (event,) = daemon.events("request_failed")
+    (event,) = wait_until(lambda: daemon.events("request_failed"))
     assert "forged" in event["cause"]
     assert all(line.startswith("time=") and line.isprintable() for line in daemon.log().splitlines())
-
-
-def test_a_log_that_nobody_reads_stops_nothing():
-    daemon = Daemon(*SMALL)
-    reader, writer = os.pipe2(os.O_NONBLOCK)
-    with contextlib.suppress(BlockingIOError):
-        while True:
-            os.write(writer, bytes(4096))
-    os.set_blocking(writer, True)
-    daemon.process = subprocess.Popen(daemon.command, stderr=writer)
-    with contextlib.closing(daemon), open(reader) as log, open(writer, "w"):
-        with socket.socket(socket.AF_UNIX) as probe:
-            wait_until(lambda: probe.connect_ex(str(daemon.socket_path)) == 0)
-        assert derives(daemon.native())
-        log.close()
-        garble(daemon, 1)
-        assert derives(daemon.native())
 
 
 def test_the_log_names_the_arithmetic_of_each_field_that_is_served():

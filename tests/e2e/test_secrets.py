@@ -46,7 +46,7 @@ def test_answered_and_refused_requests(start_daemon, authority, io):
         keys = {"private_key": made.private_key, "public_key": made.public_key}
         client.call("Decapsulate", suite=SUITE, ciphertext=sent.ciphertext, **keys)
         check_wiped(daemon, made.private_key, sent.shared_secret)
-    assert daemon.events("request_failed")
+    wait_until(lambda: daemon.events("request_failed"))
     assert EXCHANGE.private_key.hex()[:16] not in daemon.log()
 
 

@@ -3,11 +3,27 @@ import { Samples } from "./samples.js";
 
 const POLL_MS = 1000;
 const TIMEOUT_MS = 3000;
+/** After a longer silence the page was asleep, and knows nothing of the time between. */
+const ASLEEP_SECONDS = (POLL_MS + TIMEOUT_MS) / 1000 + 1;
 const RATE_SECONDS = 5;
 const LANES_SECONDS = 60;
 const LEAST_CHART_SECONDS = 30;
 const MOST_CHART_SECONDS = 300;
 const COLOURS = ["#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#a855f7", "#06b6d4", "#ec4899", "#84cc16", "#94a3b8"];
+const OVERLOAD_CAUSES = {
+  QUEUE_FULL: "the queue is full",
+  WOULD_MISS_DEADLINE: "they could not be answered by their deadlines",
+  DEADLINE_PASSED: "their deadlines pass while they wait",
+};
+
+/** Past the list, hues go on by the golden angle, so that none comes twice. */
+function colour(index, opaque = true) {
+  if (index < COLOURS.length) return COLOURS[index] + (opaque ? "" : "66");
+  return `hsla(${(index * 137.5) % 360}, 60%, ${index % 2 ? 36 : 72}%, ${opaque ? 1 : 0.4})`;
+}
+
+/** In seconds. The wall clock, since performance.now() stands still while the computer sleeps. */
+const clock = () => Date.now() / 1000;
 
 const element = (id) => document.getElementById(id);
 const show = (id, text) => (element(id).textContent = text);
@@ -19,7 +35,13 @@ function number(value, unit = "") {
 }
 
 const percent = (share) => number(Math.round(100 * Math.min(share, 1)), " %");
-const latency = (seconds) => (seconds >= 1 ? number(seconds, " s") : number(1000 * seconds, " ms"));
+const timeText = (seconds) => (seconds >= 1 ? number(seconds, " s") : number(1000 * seconds, " ms"));
+
+function latency(rise, share) {
+  const seconds = rise.quantile("request_duration_seconds", share);
+  const [least, most] = rise.range("request_duration_seconds");
+  return seconds < least ? `< ${timeText(least)}` : seconds >= most ? `≥ ${timeText(most)}` : timeText(seconds);
+}
 
 function duration(seconds) {
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([least]) => seconds >= 2 * least) ?? [1, "s"];
@@ -63,14 +85,15 @@ class Timeline {
 
   /** `values` maps names to numbers. Null leaves a gap. */
   add(values) {
-    const now = performance.now() / 1000;
-    this.points = [...this.points.filter(({ time }) => now - time <= MOST_CHART_SECONDS), { time: now, values }];
+    const now = clock();
+    this.points = this.points.filter(({ time }) => time <= now && now - time <= MOST_CHART_SECONDS);
+    this.points.push({ time: now, values });
     const { datasets } = this.chart.data;
     for (const [label, value] of values ?? []) {
       if (!(value > 0) || datasets.some((dataset) => dataset.label === label)) continue;
-      const colour = COLOURS[datasets.length % COLOURS.length];
-      const fill = this.stacked && (datasets.length === 0 ? "origin" : "-1");
-      datasets.push({ label, fill, borderColor: colour, backgroundColor: this.stacked ? `${colour}66` : colour });
+      const index = datasets.length;
+      const fill = this.stacked && (index === 0 ? "origin" : "-1");
+      datasets.push({ label, fill, borderColor: colour(index), backgroundColor: colour(index, !this.stacked) });
     }
     for (const dataset of datasets) {
       dataset.data = this.points.map((point) => ({
@@ -106,10 +129,22 @@ function recent(seconds) {
   return latest.since(older);
 }
 
-function showState(state, text) {
+/** Text that stays the same is left alone, or a screen reader would repeat it. */
+function showState(state, text, banner = "") {
   document.body.dataset.state = state;
-  element("unreachable").hidden = state !== "unreachable";
-  if (element("state").textContent !== text) show("state", text);
+  element("banner").hidden = !banner;
+  for (const [id, content] of [["state", text], ["banner", banner]]) {
+    if (element(id).textContent !== content) show(id, content);
+  }
+}
+
+function showHealth(now) {
+  const reasons = now.select("overloaded").filter(({ value }) => value > 0).map(({ labels }) => labels.reason);
+  const causes = reasons.map((reason) => `${OVERLOAD_CAUSES[reason]} (${reason})`).join(", and ");
+  const advice = "Add cores or daemons. csidhctl status shows which callers keep it busy.";
+  if (!now.sum("ready")) showState("draining", "Shutting down");
+  else if (causes) showState("overloaded", "Overloaded", `The daemon refuses requests because ${causes}. ${advice}`);
+  else showState("ready", "Ready");
 }
 
 function showFacts(now) {
@@ -127,8 +162,8 @@ function showTiles(now, rise) {
   const capacity = seconds * now.sum("workers");
   show("rate", number(rise.sum("request_duration_seconds_count") / seconds));
   show("rate-note", `${number(actions / seconds)} actions a second`);
-  show("p99", latency(rise.quantile("request_duration_seconds", 0.99)));
-  show("p99-note", `median ${latency(rise.quantile("request_duration_seconds", 0.5))}`);
+  show("p99", latency(rise, 0.99));
+  show("p99-note", `median ${latency(rise, 0.5)}`);
   show("lanes", number(rise.sum("batch_lanes_sum") / batches, " of 8"));
   show("lanes-note", batches ? `${percent(rise.sum("batch_lanes_sum") / actions)} of actions batched` : "no batches");
   show("busy", percent(rise.sum("worker_busy_seconds_total", { work: "requests" }) / capacity));
@@ -156,9 +191,25 @@ function showCharts(now, rise) {
   draw(lanesChart);
 }
 
+function fillTable(id, rows) {
+  element(id).replaceChildren();
+  for (const cells of rows) {
+    const row = element(id).insertRow();
+    for (const text of cells) row.insertCell().textContent = text;
+  }
+}
+
+/** The charts begin when the page is opened. This has what came before. */
+function showRefusals(now, rise) {
+  const rowsOf = (name, what) =>
+    now.select(name).filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).map(({ labels: { reason }, value }) =>
+      [what + reason, number(value), number(rise.sum(name, { reason }) / uptime(rise))]);
+  const rows = [...rowsOf("refusals_total", ""), ...rowsOf("connections_dropped_total", "Connections: ")];
+  fillTable("reasons", rows.length > 0 ? rows : [["None", "", ""]]);
+}
+
 function showTotals(now) {
-  element("suites").replaceChildren();
-  for (const { labels: { suite }, value: pooled } of now.select("pool_keys")) {
+  const rows = now.select("pool_keys").map(({ labels: { suite }, value: pooled }) => {
     const counts = [
       now.sum("requests_total", { suite, result: "OK" }),
       now.sum("actions_total", { suite, path: "batched" }),
@@ -167,30 +218,36 @@ function showTotals(now) {
       now.sum("pool_requests_total", { suite, result: "miss" }),
       pooled,
     ];
-    const row = element("suites").insertRow();
-    for (const text of [suite, ...counts.map((count) => number(count))]) row.insertCell().textContent = text;
-  }
+    return [suite, ...counts.map((count) => number(count))];
+  });
+  fillTable("suites", rows);
+}
+
+/** No rate is taken across the gap, and no line drawn. */
+function leaveGap() {
+  scrapes = [];
+  for (const timeline of Object.values(timelines)) timeline.add(null);
 }
 
 function showScrape(now) {
   const restarted = scrapes.length > 0 && uptime(now) < uptime(scrapes.at(-1));
-  scrapes = [...scrapes.filter((old) => !restarted && uptime(now) - uptime(old) <= LANES_SECONDS + RATE_SECONDS), now];
+  const slept = scrapes.length > 0 && uptime(now) - uptime(scrapes.at(-1)) > ASLEEP_SECONDS;
+  if (restarted || slept) leaveGap();
+  scrapes = [...scrapes.filter((old) => uptime(now) - uptime(old) <= LANES_SECONDS + RATE_SECONDS), now];
   lastAnswer = new Date();
   const rise = recent(RATE_SECONDS);
-  if (now.sum("ready")) showState("ready", "Ready");
-  else showState("draining", "Shutting down");
+  showHealth(now);
   showFacts(now);
   showTiles(now, rise);
   showCharts(now, rise);
+  showRefusals(now, rise);
   showTotals(now);
 }
 
 function showUnreachable() {
-  scrapes = [];
   const stale = lastAnswer ? ` The figures below are from ${lastAnswer.toLocaleTimeString()}.` : "";
-  show("unreachable", `The daemon is unreachable.${stale} This page keeps trying.`);
-  showState("unreachable", "Unreachable");
-  for (const timeline of Object.values(timelines)) timeline.add(null);
+  showState("unreachable", "Unreachable", `The daemon is unreachable.${stale} This page keeps trying.`);
+  leaveGap();
 }
 
 async function scrape() {

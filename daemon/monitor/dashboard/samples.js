@@ -45,6 +45,12 @@ export class Samples {
     return sums;
   }
 
+  /** The least and the greatest bound of a histogram's buckets. It says nothing of where a value lies outside them. */
+  range(name) {
+    const bounds = this.select(`${name}_bucket`).map(({ labels }) => Number(labels.le)).filter(Number.isFinite);
+    return [Math.min(...bounds), Math.max(...bounds)];
+  }
+
   /** Interpolates within a bucket, as Prometheus's histogram_quantile does. NaN without observations. */
   quantile(name, share) {
     const rank = share * this.sum(`${name}_count`);

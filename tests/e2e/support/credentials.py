@@ -57,13 +57,15 @@ class Authority:
         may_sign = x509.BasicConstraints(ca=True, path_length=None)
         self.cert.write_bytes((parent or self)._sign(name, self._key, may_sign, days=2))
 
-    def issue(self, *names: str, days: int = 2) -> Identity:
+    def issue(self, *names: str, days: int = 2, subject: str = "test") -> Identity:
         """For DNS names, IP addresses, e-mail addresses and URIs. With `days` of -1 it has expired."""
         key = ec.generate_private_key(ec.SECP256R1())
-        stem = self._folder / f"{self._name}-{x509.random_serial_number():x}"
+        stem = self._folder / f"{x509.random_serial_number():x}"
         identity = Identity(stem.with_suffix(".crt"), stem.with_suffix(".key"), self.cert)
-        alternatives = x509.SubjectAlternativeName([self._general_name(name) for name in names])
-        identity.cert.write_bytes(self._sign("test", key, alternatives, days))
+        extension: x509.ExtensionType = x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH, x509.OID_CLIENT_AUTH])
+        if names:
+            extension = x509.SubjectAlternativeName([self._general_name(name) for name in names])
+        identity.cert.write_bytes(self._sign(subject, key, extension, days))
         encoded = key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
@@ -75,6 +77,8 @@ class Authority:
 
     @staticmethod
     def _general_name(name: str) -> x509.GeneralName:
+        if name.startswith("DNS:"):
+            return x509.DNSName(name.removeprefix("DNS:"))
         try:
             return x509.IPAddress(ipaddress.ip_address(name))
         except ValueError:

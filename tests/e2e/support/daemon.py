@@ -52,6 +52,16 @@ def _fields_of(log_line: str) -> dict[str, str]:
     return {k: quoted or plain for k, quoted, plain in re.findall(r'(\w+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))', log_line)}
 
 
+def events_in(log: str, *names: str) -> list[dict[str, str]]:
+    """The fields of each whole line with one of these events. Escapes stay as they are."""
+    return [line for line in map(_fields_of, log.split("\n")[:-1]) if line.get("event") in names]
+
+
+def inheriting(listener: socket.socket) -> dict[str, Any]:
+    """Options for a Daemon that pass on a listening socket, as systemd does."""
+    return {"prefix": ["sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0', "sh"], "stdin": listener}
+
+
 class Daemon:
     """csidhd with a folder, a socket and a configuration file of its own. Use it in a `with` statement.
 
@@ -156,8 +166,8 @@ class Daemon:
         return self._log_file.read_text()
 
     def events(self, *names: str) -> list[dict[str, str]]:
-        """The fields of each whole log line with one of these events. Escapes stay as they are."""
-        return [line for line in map(_fields_of, self.log().split("\n")[:-1]) if line.get("event") in names]
+        """The log is written by a thread of its own, so a line may come a moment after the reply that caused it."""
+        return events_in(self.log(), *names)
 
     def _listening(self, *protocols: str) -> str:
         return next(event["address"] for event in self.events("listening") if event["protocols"] in protocols)

@@ -1,4 +1,4 @@
-"""A steady mixed load that gives every metric something to show."""
+"""Loads that give the metrics something to show."""
 
 import threading
 from collections import deque
@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from support.clients import CallError, NativeClient
+from support.command_line import load_in_background
 from support.daemon import Daemon
+from support.environment import wait_until
 from support.vectors import derive_request, shared_curve
 
 
@@ -35,3 +37,12 @@ def steady_load(daemon: Daemon, suite: str) -> Iterator[None]:
         finally:
             stop.set()
         sender.result()
+
+
+@contextmanager
+def overload(daemon: Daemon, suite: str) -> Iterator[None]:
+    """Far more Derives than one worker can answer by their deadlines. Begins once some have been refused."""
+    flags = ["--suite", suite, "--rate", 4000, "--timeout-ms", 250, "--duration", 1000]
+    with load_in_background("--connect", daemon.address, *flags):
+        wait_until(lambda: daemon.events("overload_started"), "an overload")
+        yield
