@@ -18,6 +18,8 @@ Error broken(int nghttp2_error) {
   return {Code::unavailable, std::string("HTTP/2 failed: ") + nghttp2_strerror(nghttp2_error)};
 }
 
+Error not_processed() { return {Reason::not_processed, "the server turned the call away unread"}; }
+
 /// What a proxy's own answer means, by gRPC's table.
 Code code_of_http(std::string_view status) {
   if (status == "400") return Code::internal;
@@ -30,8 +32,6 @@ Code code_of_http(std::string_view status) {
 
 Code code_of_reset(std::uint32_t reset_code) {
   switch (reset_code) {
-    case NGHTTP2_REFUSED_STREAM:
-      return Code::unavailable;
     case NGHTTP2_CANCEL:
       return Code::cancelled;
     case NGHTTP2_ENHANCE_YOUR_CALM:
@@ -60,6 +60,7 @@ Result<SecretBytes> ClientSession::Stream::outcome(std::uint32_t reset_code) {
   if (!http_status.empty() && http_status != "200") {
     return Error{code_of_http(http_status), "the server answered with HTTP status " + http_status};
   }
+  if (reset_code == NGHTTP2_REFUSED_STREAM) return not_processed();
   if (reset_code == NGHTTP2_NO_ERROR) return bad_reply("the server sent no grpc-status");
   return Error{code_of_reset(reset_code), std::string("the call was reset: ") + nghttp2_http2_strerror(reset_code)};
 }
@@ -78,8 +79,14 @@ struct ClientSession::Callbacks {
     return static_cast<ssize_t>(count);
   }
 
-  static int on_frame(nghttp2_session* /*session*/, const nghttp2_frame* /*frame*/, void* self) {
+  static int on_frame(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* self) {
     of(self).greeted_ = true;
+    if (frame->hd.type == NGHTTP2_GOAWAY) of(self).told_to_go_ = true;
+    return 0;
+  }
+
+  static int on_frame_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* self) {
+    if (Stream* stream = of(self).find(frame->hd.stream_id)) stream->sent = true;
     return 0;
   }
 
@@ -120,6 +127,7 @@ ClientSession::ClientSession(std::string authority, bool secure) : authority_(st
   nghttp2_session_callbacks* callbacks = nullptr;
   if (nghttp2_session_callbacks_new(&callbacks) != 0) throw std::bad_alloc();
   nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, Callbacks::on_frame);
+  nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, Callbacks::on_frame_sent);
   nghttp2_session_callbacks_set_on_header_callback(callbacks, Callbacks::on_header);
   nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, Callbacks::on_data);
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, Callbacks::on_close);
@@ -165,6 +173,12 @@ Status ClientSession::send(net::ByteQueue& output) {
 }
 
 std::vector<Outcome> ClientSession::take_outcomes() { return std::exchange(outcomes_, {}); }
+
+void ClientSession::end() {
+  for (const auto& [id, stream] : std::exchange(streams_, {})) {
+    if (told_to_go_ && !stream.sent) outcomes_.push_back({id, not_processed()});
+  }
+}
 
 bool ClientSession::takes_calls() const { return nghttp2_session_check_request_allowed(session_.get()) != 0; }
 

@@ -39,6 +39,9 @@ class ClientSession {
   /// Those since it was last asked.
   std::vector<Outcome> take_outcomes();
 
+  /// When the connection has ended: gives NOT_PROCESSED to the calls that a server which went away never saw.
+  void end();
+
   /// False once the server has said that it is going away. Calls that it accepted are still answered.
   [[nodiscard]] bool takes_calls() const;
 
@@ -52,6 +55,7 @@ class ClientSession {
     std::optional<SecretBytes> response;
     std::optional<Code> status;
     std::string status_message, http_status;
+    bool sent = false;
 
     Status take(ByteView data);
     Result<SecretBytes> outcome(std::uint32_t reset_code);
@@ -63,6 +67,7 @@ class ClientSession {
   std::string authority_;
   bool secure_;
   bool greeted_ = false;
+  bool told_to_go_ = false;
   std::unordered_map<StreamId, Stream> streams_;
   std::vector<Outcome> outcomes_;
   SessionMemory memory_;

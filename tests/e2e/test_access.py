@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 from support.clients import derives, refusal
-from support.credentials import Authority, dial_tls, write_private_key, write_secret
+from support.command_line import output_of, tls_flags
+from support.credentials import Authority, Identity, dial_tls, write_private_key, write_secret
 from support.daemon import SMALL, dropped_connections, run_until_exit
 from support.environment import SANITIZED, wait_until
+from support.processes import run
 from support.raw_http2 import RawHttp2
 from support.vectors import EXCHANGE, SUITE, vectors
 
@@ -61,7 +63,7 @@ def test_who_may_use_a_held_key(start_daemon, authority, key_file):
     assert usable(plain.grpc(tcp=True), lists) == set()
     assert refusal(public_key, plain.grpc(tcp=True), "open") == FORBIDDEN
     assert refusal(public_key, plain.native(), "absent") == ("NOT_FOUND", "UNKNOWN_KEY")
-    assert plain.events("request_failed")[0]["code"] == "PERMISSION_DENIED"
+    assert wait_until(lambda: plain.events("request_failed"))[0]["code"] == "PERMISSION_DENIED"
 
 
 def test_a_flag_gives_the_file_and_the_key_keeps_its_list(start_daemon, key_file):
@@ -147,7 +149,7 @@ def test_only_clients_of_our_authority_get_anything(start_daemon, authority, tmp
     wait_until(lambda: dropped_connections(daemon, "tls_handshake") >= len(strangers))
     assert derives(daemon.native())
     assert daemon.metric("csidhd_requests_total") == 1
-    assert "certificate has expired" in daemon.log()
+    wait_until(lambda: "certificate has expired" in daemon.log())
 
     with RawHttp2(dial_tls(daemon.tcp_address, authority.issue("client"), ssl.TLSVersion.TLSv1_2)) as http2:
         assert http2.call("GetStatus").status == (0, "")
@@ -197,6 +199,27 @@ def test_bad_certificate_files_are_named(tmp_path):
     ]:
         code, message = run_until_exit("--check-config", tls=identity)
         assert (code, complaint in message) == (1, True), message
+
+
+def test_a_certificate_that_no_handshake_can_use_is_refused(tmp_path):
+    identity = Identity(tmp_path / "odd.crt", write_secret(tmp_path / "odd.key", b""), tmp_path / "odd.crt")
+    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:secp256k1", "-nodes"]
+    run(*request, "-subj", "/CN=localhost", "-keyout", identity.key, "-out", identity.cert)
+    code, message = run_until_exit("--check-config", tls=identity)
+    assert (code, f"no handshake can be made with {identity.cert}" in message) == (1, True), message
+
+
+@pytest.mark.parametrize("count", [20, 700])
+def test_any_number_of_authorities_may_be_trusted(start_daemon, authority, tmp_path, count):
+    many = [Authority(tmp_path, f"{number:04},OU={'unit' * 15},O={'name' * 15}") for number in range(count)]
+    (tmp_path / "all.crt").write_bytes(b"".join(each.cert.read_bytes() for each in many))
+    daemon = start_daemon(*SMALL, tls=replace(authority.server(), ca=tmp_path / "all.crt"))
+    identity = replace(many[-1].issue("client"), ca=authority.cert)
+    assert derives(daemon.grpc(identity=identity))
+    assert b"state: ready" in output_of("csidhctl", "status", "--connect", daemon.tcp_address, *tls_flags(identity))
+    assert refusal(daemon.grpc(identity=authority.issue("client")).call, "GetStatus")[0] == "UNAVAILABLE"
+    hello = ["openssl", "s_client", "-connect", daemon.tcp_address, "-cert", identity.cert, "-key", identity.key]
+    assert ("Acceptable client certificate CA names" in run(*hello, input="")) == (count == 20)
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0"])

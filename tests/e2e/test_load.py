@@ -1,8 +1,10 @@
 """csidh-load's calls, against the daemon and against a server that is wrong on purpose."""
 
 import json
+import math
 import os
 import pty
+import re
 import signal
 import threading
 import time
@@ -10,11 +12,12 @@ import time
 import grpc
 import pytest
 from support.clients import pb
-from support.command_line import load, load_in_background, results_of, run_tool, tls_flags
+from support.command_line import load, load_in_background, output_of, results_of, run_tool, tls_flags
+from support.daemon import SLOW
 from support.environment import PATIENCE, wait_until
 from support.mock_daemon import mock_daemon
 from support.sockets import free_port
-from support.vectors import vectors
+from support.vectors import DERIVE, LONG_BATCH, vectors
 
 EXCHANGES = vectors("ctidh-511").exchanges
 SERVED = ("--suites", "ctidh-511")
@@ -290,3 +293,41 @@ def test_meaningless_options_exit_2(flags, words):
     done = run_tool("csidh-load", "--connect", f"127.0.0.1:{free_port()}", *flags.split())
     assert (done.returncode, done.stdout) == (2, b"")
     assert words in done.stderr.decode()
+
+
+def test_the_cores_needed_are_in_the_terminal_and_the_json(start_daemon, tmp_path):
+    daemon = start_daemon(*SERVED, "--workers", "1")
+    flags = ["--concurrency", 8, "--duration", 0.1, "--target-rate", 12_345, "--json", tmp_path / "out"]
+    printed = output_of("csidh-load", "--connect", daemon.address, *QUICK, *PATIENT, *flags).decode()
+    results = json.loads((tmp_path / "out").read_text())
+    cores = math.ceil(12_345 / (0.7 * results["stages"][0]["daemon"]["per_core_second"]))
+    assert (results["sizing"]["cores"], results["stages"][0]["passed"]) == (cores, True)
+    assert re.search(rf"cores +{cores} for 12345 a second", printed)
+
+
+def test_no_cores_are_given_if_another_client_used_the_daemon(start_daemon):
+    daemon = start_daemon(*SLOW)
+    flags = ["--connect", daemon.address, *VALIDATE, *PATIENT, "--rate", 20]
+    with load_in_background(*flags, "--duration", 1) as process:
+        await_load(daemon)
+        daemon.native().call("Derive", **DERIVE)
+        meanwhile = results_of(process)
+    earlier = daemon.native()
+    earlier.send("DeriveBatch", requests=LONG_BATCH)
+    earlier.call("GetStatus")
+    for results in (meanwhile, load(*flags, "--duration", 0.1)):
+        assert results["stages"][0]["passed"]
+        assert results["sizing"]["cores"] is results["stages"][0]["daemon"]["per_core_second"] is None
+        assert "Other clients" in results["sizing"]["note"]
+
+
+def test_no_cores_are_given_if_no_stage_passed(daemon):
+    flags = ["--connect", daemon.address, *QUICK, *PATIENT, "--sweep", "--p99-ms", 0.01, "--duration", 0.1]
+    done = run_tool("csidh-load", *flags)
+    assert (done.returncode, b"no figure. No stage passed" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("rate", ["0", "-5", "nan", "inf", "many", "1,000", "5k", ""])
+def test_a_bad_target_rate_is_named(rate):
+    done = run_tool("csidh-load", "--compare", "any.json", "--report", "-", "--target-rate", rate)
+    assert (done.returncode, b"--target-rate" in done.stderr) == (2, True)

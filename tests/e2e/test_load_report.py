@@ -81,14 +81,66 @@ def test_a_report_shows_its_results(runs, open_report):
     page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
 
 
-def test_compared_runs_make_a_curve_that_shows_where_batching_takes_over(runs, open_report):
+def compared(folder, *runs):
+    """A report of these results."""
+    files = [folder / f"{number}.json" for number in range(len(runs))]
+    for file, results in zip(files, runs, strict=True):
+        file.write_text(json.dumps(results))
+    output_of("csidh-load", "--compare", *files, "--report", folder / "compared.html")
+    return folder / "compared.html"
+
+
+def test_runs_keep_their_own_curves_colours_and_whole_labels(runs, open_report, tmp_path):
     light, heavy = (json.loads((runs / name).read_text()) for name in ("light.json", "heavy.json"))
-    output_of("csidh-load", "--compare", runs / "heavy.json", runs / "light.json", "--report", runs / "both.html")
-    page = open_report(runs / "both.html")
-    assert [row[1] for row in rows(page, "stages")] == ["2,000.0/s", "1.0/s"]
-    assert lines(page, "load")["p99"] == [light["latency_ms"]["p99"], heavy["latency_ms"]["p99"]]
-    batches = heavy["stages"][0]["daemon"]["batches"] > 0
-    assert ("takes over by 2,000.0 a second" if batches else "did not take over") in page.inner_text("#load-note")
+    label = "a label that is far wider than any chart, " * 5 + "x" * 150
+    page = open_report(compared(tmp_path, *({**run, "label": label} for run in [heavy, light] * 8)))
+    assert [row[1] for row in rows(page, "stages")] == ["2,000.0/s", "1.0/s"] * 8
+    curves = lines(page, "load")
+    assert [curves[f"{n}. {label}: p99"] for n in (1, 2)] == [[run["latency_ms"]["p99"]] for run in (heavy, light)]
+    assert len(set(page.evaluate("Chart.getChart('lanes').data.datasets.map(set => set.borderColor)"))) == 16
+    entry = page.locator("#lanes-legend button").last
+    assert entry.inner_text() == f"16. {label}: lanes filled"
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    entry.click()
+    assert not page.evaluate("Chart.getChart('lanes').isDatasetVisible(15)")
+
+
+def test_a_sweep_is_sized_by_the_stages_that_passed(runs, open_report, tmp_path):
+    light = json.loads((runs / "light.json").read_text())
+
+    def sweep(bound):
+        def stage(rate, p99, per_core, batched):
+            base = light["stages"][0]
+            work = {**base["daemon"], "per_core_second": per_core, "batched_actions": batched}
+            return {
+                **base,
+                "rate": rate,
+                "per_second": rate,
+                "daemon": work,
+                "latency_ms": {**base["latency_ms"], "p99": p99},
+            }
+
+        stages = [stage(5, 100, 9, 0), stage(10, 900, 30, 99), stage(6.5, 240, 11, 0)]
+        return {**light, "settings": {**light["settings"], "p99_ms": bound}, "stages": stages}
+
+    page = open_report(compared(tmp_path, sweep(250), sweep(50)))
+    page.fill("#target", "10")
+    held, none = rows(page, "cores")
+    assert held[1:3] == ["6.5", "2"] and "may do more" not in held[3]
+    assert none[1:] == ["–", "–", "No stage passed within the bound on latency."]
+    assert [row[2] for row in rows(page, "stages")] == ["passed", "too slow", "passed", *["too slow"] * 3]
+    assert lines(page, "load")["bound, 250 ms"] == [250, 250]
+    assert page.evaluate("Chart.getChart('load').data.datasets[1].pointStyle") == ["circle", "circle", "crossRot"]
+    assert "takes over by 10.0 a second" in page.inner_text("#load-note")
+
+    for field, text, words in [
+        ("target", "-1", "The rate"),
+        ("target", "", "The rate"),
+        ("utilisation", "101", "busy"),
+    ]:
+        page.fill(f"#{field}", text)
+        assert words in page.inner_text("#cores-problem")
+        assert rows(page, "cores")[0][2] == "–"
 
 
 def test_markup_stays_text(open_report, tmp_path):
@@ -113,7 +165,18 @@ def test_only_results_are_compared(runs, tmp_path):
         ("[" * 100_000 + "]" * 100_000, "not results of csidh-load"),
         (json.dumps({**good, "version": 2}), "version 2"),
         (json.dumps({**good, "stages": []}), "stage is missing"),
-        (json.dumps({**good, "label": 3}), "not results of csidh-load"),
+        (json.dumps({**good, "label": 3}), "the field label must be text"),
+        (json.dumps({**good, "version": "1"}), "the field version must be a count"),
+        (json.dumps({**good, "failed": -1}), "the field failed must be a count"),
+        (json.dumps({**good, "completed": 1.5}), "the field completed must be a count"),
+        (json.dumps({**good, "per_second": True}), "the field per_second must be a number"),
+        (json.dumps({**good, "machine": []}), "the field machine must be an object"),
+        (json.dumps({**good, "warnings": [None]}), "the field warnings[0] must be text"),
+        (json.dumps({**good, "daemon": {**good["daemon"], "workers": 1 << 32}}), "daemon.workers must be a count"),
+        (
+            json.dumps({**good, "stages": [{**good["stages"][0], "latency_ms": {}}]}),
+            "stages[0].latency_ms.mean is missing",
+        ),
     ]:
         (tmp_path / "bad.json").write_text(content)
         done = run_tool(

@@ -44,4 +44,5 @@ def holds_all_of(new, old):
 def test_load_results_reach_a_report_whole(stored):
     page = output_of("csidh-load", "--compare", stored / "results.json", "--report", "-").decode()
     (shown,) = json.loads(re.search(r'<script id="runs"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
+    assert shown["sizing"]["cores"] == 80
     assert holds_all_of(shown, json.loads((stored / "results.json").read_text()))

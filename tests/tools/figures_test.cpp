@@ -6,6 +6,7 @@
 #include "tools/load/arrivals.h"
 #include "tools/load/findings.h"
 #include "tools/load/recorder.h"
+#include "tools/load/sizing.h"
 #include "tools/load/sweep.h"
 
 using namespace csidh;
@@ -134,4 +135,55 @@ TEST_CASE("handshakes that the daemon had no part in give no figure for its core
   conclude(results);
   CHECK(results.stages[0].daemon->per_core_second.has_value() == (encapsulations == 100));
   CHECK(results.warnings.empty() == (encapsulations == 100));
+}
+
+TEST_CASE("cores are counted from the highest stage that passed, or the note says why not") {
+  const auto measured = [](double rate, double p99_ms, double per_core_second) {
+    Stage stage = stage_at(rate, p99_ms);
+    stage.daemon = {.single_actions = 100, .requests = 100, .per_core_second = per_core_second, .timeline = {{}}};
+    return stage;
+  };
+  Results results{.settings = {.p99_ms = 250},
+                  .daemon = Daemon{.backend = "ifma", .workers = 2},
+                  .stages = {measured(10, 100, 9), measured(20, 900, 30), measured(13, 240, 11)},
+                  .completed = 300};
+  const auto note_has = [&](std::string_view words) {
+    assess(results, 14);
+    return results.sizing.note.find(words) != std::string::npos;
+  };
+
+  SECTION("a worker is given no more than it held") {
+    CHECK_FALSE(note_has("may do more"));
+    CHECK(results.sizing.held_per_worker == 6.5);
+    CHECK(results.sizing.cores == 3);
+  }
+  SECTION("nor more than keeps it 70 % busy") {
+    results.stages[2].daemon->per_core_second = 6.5;
+    assess(results, 14);
+    CHECK(results.sizing.cores == 4);
+  }
+  SECTION("a sweep that the generator ended may have stopped early") {
+    results.stages[1].generator.busy = 1;
+    CHECK(note_has("may do more"));
+  }
+  SECTION("more load helps only where it can fill lanes") {
+    results.settings.p99_ms.reset();
+    results.stages.resize(1);
+    CHECK(note_has("may do more"));
+    results.stages[0].daemon->timeline[0].queue_depth = 50;
+    CHECK_FALSE(note_has("may do more"));
+    results.stages[0].daemon->timeline[0].queue_depth = 0;
+    results.daemon->backend = "portable";
+    CHECK_FALSE(note_has("may do more"));
+  }
+  SECTION("without a figure") {
+    results.stages[1].daemon->requests = 101;
+    CHECK(note_has("Other clients"));
+    results.stages[1].daemon->requests = 100;
+    results.settings.p99_ms = 50;
+    CHECK(note_has("No stage passed"));
+    results.completed = 0;
+    CHECK(note_has("No request was answered"));
+    CHECK_FALSE(results.sizing.cores);
+  }
 }

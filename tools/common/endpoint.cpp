@@ -22,6 +22,10 @@ Option EndpointOptions::declare(const Command& command, const std::string& help)
   return connect;
 }
 
+std::string EndpointOptions::name_at(const net::Address& server) const {
+  return !server_name.empty() ? server_name : server.is_unix() ? "localhost" : server.host;
+}
+
 Result<net::Address> EndpointOptions::parse() const {
   auto parsed = net::parse_address(address);
   if (parsed && parsed->is_unix() && wants_tls()) {
@@ -37,8 +41,9 @@ Result<Endpoint> Endpoint::find(const EndpointOptions& options, std::optional<Pr
   if (!candidates) return candidates.error();
 
   Endpoint endpoint{protocol.value_or(address->is_unix() ? Protocol::native : Protocol::grpc), *address};
+  const std::string name = options.name_at(*address);
+  endpoint.authority = address->is_unix() ? name : net::Address{.host = name, .port = address->port}.text();
   if (options.wants_tls()) {
-    const std::string& name = options.server_name.empty() ? address->host : options.server_name;
     const auto context = TlsContext::create({.files = options.files, .server_name = name, .http2 = true});
     if (!context) return context.error();
     endpoint.tls = *context;

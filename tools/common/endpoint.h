@@ -24,6 +24,9 @@ struct EndpointOptions {
 
   [[nodiscard]] bool wants_tls() const { return !files.ca.empty() || !files.cert.empty() || !server_name.empty(); }
 
+  /// The name to ask a TLS server at `server` for.
+  [[nodiscard]] std::string name_at(const net::Address& server) const;
+
   /// A failure is wrong usage.
   [[nodiscard]] Result<net::Address> parse() const;
 };
@@ -36,6 +39,7 @@ struct Endpoint {
   net::Address address;
   net::SocketAddress socket_address;
   std::optional<TlsContext> tls;
+  std::string authority;  ///< For gRPC. A balancer chooses the site by it, and may insist on the name that TLS gave.
 
   /// Looks up the host and reads the TLS files. Refuses plain TCP to any address but loopback. The protocol is by
   /// default native on a unix socket, and gRPC on TCP.

@@ -9,10 +9,8 @@ namespace {
 
 class GrpcLink final : public sdk::Link {
  public:
-  GrpcLink(const net::Address& address, net::Socket socket, std::optional<TlsClient> tls)
-      : socket_(std::move(socket)),
-        tls_(std::move(tls)),
-        session_(address.is_unix() ? "localhost" : address.text(), tls_.has_value()) {}
+  GrpcLink(const std::string& authority, net::Socket socket, std::optional<TlsClient> tls)
+      : socket_(std::move(socket)), tls_(std::move(tls)), session_(authority, tls_.has_value()) {}
 
   Result<sdk::RequestId> submit(const sdk::Request& request, std::chrono::milliseconds timeout) override {
     if (socket_.unsent().size() + plaintext_.size() >= sdk::kMaxUnsentBytes) return sdk::send_queue_full();
@@ -29,6 +27,7 @@ class GrpcLink final : public sdk::Link {
   Status transfer(std::vector<sdk::Reply>& replies) override {
     Status status = receive();
     if (status) status = send();
+    if (!status) session_.end();
     for (grpc::Outcome& outcome : session_.take_outcomes()) {
       if (!outcome.message) {
         const Error& error = outcome.message.error();
@@ -97,7 +96,7 @@ Result<std::unique_ptr<sdk::Link>> open_grpc_link(const Endpoint& endpoint) {
   }
   auto socket = net::Socket::open(endpoint.socket_address);
   if (!socket) return socket.error();
-  return {std::make_unique<GrpcLink>(endpoint.address, std::move(*socket), std::move(tls))};
+  return {std::make_unique<GrpcLink>(endpoint.authority, std::move(*socket), std::move(tls))};
 }
 
 }  // namespace csidh

@@ -5,6 +5,7 @@
 #include <openssl/x509v3.h>
 
 #include <array>
+#include <vector>
 
 #include "lib/base/openssl_error.h"
 
@@ -29,6 +30,35 @@ Status load(SSL_CTX* context, const TlsFiles& files) {
   return Ok{};
 }
 
+/// How else a certificate may spell the name that OpenSSL has not found in it. curl or gRPC accepts each of these.
+std::vector<std::string> other_spellings(X509_VERIFY_PARAM* expected, int error) {
+  if (error == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+    // As a DNS name, or as the common name.
+    const std::unique_ptr<char, void (*)(char*)> address(X509_VERIFY_PARAM_get1_ip_asc(expected),
+                                                         [](char* text) { OPENSSL_free(text); });
+    if (address) return {address.get()};
+  }
+  if (error != X509_V_ERR_HOSTNAME_MISMATCH) return {};
+  // With a final dot. And OpenSSL takes no wildcard in a name with an underscore, or of two labels.
+  const std::string name = X509_VERIFY_PARAM_get0_host(expected, 0);
+  const std::size_t dot = name.find('.');
+  if (dot == std::string::npos) return {name + "."};
+  const std::string wildcard = std::string("*").append(name, dot);
+  return {name + ".", wildcard, wildcard + "."};
+}
+
+int verify_name(int passed, X509_STORE_CTX* chain) try {
+  for (const std::string& name : other_spellings(X509_STORE_CTX_get0_param(chain), X509_STORE_CTX_get_error(chain))) {
+    X509* certificate = X509_STORE_CTX_get0_cert(chain);
+    if (X509_check_host(certificate, name.data(), name.size(), X509_CHECK_FLAG_NO_WILDCARDS, nullptr) != 1) continue;
+    X509_STORE_CTX_set_error(chain, X509_V_OK);
+    return 1;
+  }
+  return passed;
+} catch (const std::bad_alloc&) {
+  return 0;  // No exception may cross OpenSSL's C frames.
+}
+
 }  // namespace
 
 Result<TlsContext> TlsContext::create(const TlsSettings& settings) {
@@ -47,10 +77,16 @@ Result<TlsContext> TlsContext::create(const TlsSettings& settings) {
   const ByteView http2 = bytes_of("\x02h2");
   if (settings.http2 && SSL_CTX_set_alpn_protos(context, http2.data(), http2.size()) != 0) return out_of_memory();
 
-  SSL_CTX_set_verify(context, settings.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+  SSL_CTX_set_verify(context, settings.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, verify_name);
   if (settings.verify && settings.files.ca.empty()) SSL_CTX_set_default_verify_paths(context);
   X509_VERIFY_PARAM* expected = SSL_CTX_get0_param(context);
-  const std::string& name = settings.server_name;
+  // An intermediate authority, or the server's own certificate, may be trusted without the root above it.
+  X509_VERIFY_PARAM_set_flags(expected, X509_V_FLAG_PARTIAL_CHAIN);
+  // A final dot and an IPv6 zone only say how to reach the host.
+  std::string name = settings.server_name.substr(0, settings.server_name.find('%'));
+  if (name.ends_with('.')) name.pop_back();
+  if (name.empty() || name.starts_with('.'))
+    return Error{Code::invalid_argument, in_quotes(settings.server_name) + " is no server's name"};
   // An IP address is matched, but may not be sent as the server's name.
   if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) != 1) {
     if (X509_VERIFY_PARAM_set1_host(expected, name.data(), name.size()) != 1) return out_of_memory();
@@ -94,7 +130,47 @@ Status TlsClient::send(ByteView plaintext) {
   return Ok{};
 }
 
-void TlsClient::close() { SSL_shutdown(connection_.get()); }
+bool TlsClient::said_goodbye() const { return (SSL_get_shutdown(connection_.get()) & SSL_SENT_SHUTDOWN) != 0; }
+
+Result<bool> TlsClient::greet(net::Socket& socket, ByteView input, const Status& connection) {
+  if (said_goodbye()) {
+    (void)socket.send();
+    return read_verdict(input, connection);
+  }
+  net::ByteQueue unused;
+  const Status read = receive(input, unused);
+  const bool finished = established();
+  // An alert tells more than the hang-up after it.
+  if (!finished && !read) return read.error();
+  if (!finished && !connection) return connection.error();
+  if (finished) SSL_shutdown(connection_.get());
+  take_output(socket.unsent());
+  const Status sent = socket.send();
+  // Only a request for a certificate tells a client the server's signature algorithms. In TLS 1.2 the server speaks
+  // last.
+  const bool may_refuse = SSL_get_sigalgs(connection_.get(), -1, nullptr, nullptr, nullptr, nullptr, nullptr) > 0 &&
+                          SSL_version(connection_.get()) >= TLS1_3_VERSION;
+  if (finished && !may_refuse) return true;
+  if (!sent) return sent.error();
+  return false;
+}
+
+/// A server that refuses sends an alert. One that accepts sends a ticket or data, or closes in good order.
+Result<bool> TlsClient::read_verdict(ByteView input, const Status& connection) {
+  net::ByteQueue data;
+  const Status read = receive(input, data);
+  if (!read && read.error().reason == Reason::tls_failed) {
+    const bool has_certificate = SSL_get_certificate(connection_.get()) != nullptr;
+    return Error{Code::permission_denied, Reason::tls_alert,
+                 (has_certificate ? "the server refused the certificate in --cert: "
+                                  : "the server wants a client certificate, so give --cert and --cert-key: ") +
+                     read.error().message};
+  }
+  if (!read || !data.empty() || SSL_SESSION_has_ticket(SSL_get0_session(connection_.get())) == 1) return true;
+  if (connection) return false;
+  if (connection.error().reason == Reason::connection_closed) return true;
+  return connection.error();
+}
 
 void TlsClient::take_output(net::ByteQueue& output) {
   BIO* written = SSL_get_wbio(connection_.get());

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "lib/base/result.h"
-#include "lib/net/byte_queue.h"
+#include "lib/net/socket.h"
 
 namespace csidh {
 
@@ -48,9 +48,16 @@ class TlsClient {
 
   [[nodiscard]] bool established() const;
 
-  /// Both need established().
+  /// Needs established().
   Status send(ByteView plaintext);
-  void close();
+
+  /// For a handshake that carries no data, in place of the functions above. Takes what the server has sent, and how
+  /// reading it ended. Sends our part and a goodbye, and gives whether the server has accepted the handshake. One that
+  /// asked for a certificate says so only after our last word; its refusal has Code::permission_denied.
+  Result<bool> greet(net::Socket& socket, ByteView input, const Status& connection);
+
+  /// Whether `greet` has checked the server's flight, and so found that both ends have the same secret.
+  [[nodiscard]] bool said_goodbye() const;
 
   /// Appends the bytes that should go to the server.
   void take_output(net::ByteQueue& output);
@@ -59,6 +66,7 @@ class TlsClient {
   TlsClient() = default;
 
   [[nodiscard]] Error failure() const;
+  Result<bool> read_verdict(ByteView input, const Status& connection);
 
   std::unique_ptr<SSL, void (*)(SSL*)> connection_{nullptr, nullptr};
 };

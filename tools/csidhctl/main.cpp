@@ -9,6 +9,7 @@
 #include "tools/common/endpoint.h"
 #include "tools/common/provider.h"
 #include "tools/csidhctl/commands.h"
+#include "tools/csidhctl/held_keys.h"
 #include "tools/csidhctl/status.h"
 #include "tools/doctor/doctor.h"
 
@@ -25,6 +26,8 @@ class Program {
   [[nodiscard]] Result<sdk::Route> connect() const;
   Status run_key_command(const Engine& engine);
   Status run_status(const Engine& engine) const;
+  Status run_list() const;
+  void settle_doctor();
   int run_doctor();
 
   [[nodiscard]] bool is_remote() const { return !endpoint_.address.empty(); }
@@ -37,6 +40,7 @@ class Program {
       line_.subcommand("derive", "Print the shared curve in hex. Hash it with both public keys to get a key");
   Command validate_ = line_.subcommand("validate", "Check a public key");
   Command status_ = line_.subcommand("status", "Show the backend and suites, and with --connect the daemon's counts");
+  Command list_ = line_.subcommand("keys", "List the daemon's held keys that we may use, with their fingerprints");
   Command doctor_ = line_.subcommand("doctor", "Check the processor, the daemon, the provider and a TLS server");
 
   std::string suite_, format_ = "pem", backend_ = "auto";
@@ -48,7 +52,7 @@ class Program {
 
 Program::Program() {
   // Each subcommand has them too, so that its own --help shows them.
-  for (const Command& command : {Command(line_), keygen_, pubkey_, derive_, validate_, status_, doctor_}) {
+  for (const Command& command : {Command(line_), keygen_, pubkey_, derive_, validate_, status_, list_, doctor_}) {
     command.option("--suite", suite_, "The suite of a new key (by default csidh-512), or of keys that are not PEM")
         .shown_as("S");
     command.option("--format", format_, "How keys are written").one_of({"pem", "hex", "raw"});
@@ -68,6 +72,8 @@ Program::Program() {
   validate_.option("PUBLIC_FILE", keys_.public_file, "The public key; - is standard input").shown_as("").required();
   doctor_.option("SERVER", doctor_options_.server, "A TLS server that should negotiate the group")
       .shown_as("HOST:PORT");
+  doctor_.option("--site", doctor_options_.site, "The name to ask the TLS server for, if it is not the HOST")
+      .shown_as("NAME");
   doctor_.option("--group", doctor_options_.group, "The TLS group to try").shown_as("G");
   doctor_.option("--provider", doctor_options_.provider, "The path of csidh.so; by default it is looked for")
       .shown_as("FILE");
@@ -76,6 +82,8 @@ Program::Program() {
 int Program::run(int argc, const char* const* argv) {
   if (const auto exit_code = line_.parse(argc, argv)) return *exit_code;
   if (const auto problem = settle_files()) return line_.wrong_usage(*problem);
+  if (doctor_.chosen()) settle_doctor();
+  if (list_.chosen() && !is_remote()) endpoint_.address = kDefaultAddress;
   if (const auto address = endpoint_.parse(); is_remote() && !address)
     return line_.wrong_usage(address.error().message);
   if (!is_remote() && endpoint_.wants_tls()) return line_.wrong_usage("--ca, --cert and --server-name need --connect");
@@ -88,7 +96,7 @@ int Program::run(int argc, const char* const* argv) {
 
   const auto engine = Engine::create(backend_);
   if (!engine) return line_.fail(engine.error());
-  const Status done = status_.chosen() ? run_status(*engine) : run_key_command(*engine);
+  const Status done = list_.chosen() ? run_list() : status_.chosen() ? run_status(*engine) : run_key_command(*engine);
   return done ? kExitSuccess : line_.fail(done.error());
 }
 
@@ -135,8 +143,24 @@ Status Program::run_status(const Engine& engine) const {
   return print(bytes_of(describe(*status)));
 }
 
-int Program::run_doctor() {
+Status Program::run_list() const {
+  const auto route = connect();
+  const auto list = route ? list_keys(*route, timeout()) : route.error();
+  if (!list) return list.error();
+  if (list->empty()) std::cerr << "csidhctl: the daemon holds no key that this caller may use\n";
+  return print(bytes_of(describe(*list)));
+}
+
+/// The TLS options are for the server if the daemon has no use for them.
+void Program::settle_doctor() {
   if (!is_remote()) endpoint_.address = kDefaultAddress;
+  if (doctor_options_.server.empty() || !endpoint_.address.starts_with("unix:")) return;
+  doctor_options_.files = endpoint_.files;
+  if (doctor_options_.site.empty()) doctor_options_.site = endpoint_.server_name;
+  endpoint_ = {.address = endpoint_.address};
+}
+
+int Program::run_doctor() {
   doctor_options_.backend = backend_;
   doctor_options_.daemon = endpoint_.address;
   doctor_options_.connect = [this] { return connect(); };

@@ -17,7 +17,6 @@ namespace csidh::doctor {
 namespace {
 
 constexpr std::chrono::seconds kStatusTimeout{3};
-constexpr std::chrono::seconds kWorkTimeout{30};
 
 class Examination {
  public:
@@ -58,7 +57,9 @@ class Examination {
 
   bool check_set_up() {
     for (const provider::TlsGroup& group : provider::kGroups) {
-      if (options_.group == group.name) suite_ = *find_suite(group.suite);
+      if (options_.group != group.name) continue;
+      suite_ = *find_suite(group.suite);
+      work_timeout_ = std::max(work_timeout_, 4 * group.timeout);
     }
     if (suite_ == nullptr) {
       return fail("group", "there is no " + in_quotes(options_.group),
@@ -97,6 +98,10 @@ class Examination {
                   "Start csidhd, or give its address with --connect. Run as a user who may write to its socket.");
     }
     if (status->draining) return fail("daemon", options_.daemon + " is shutting down", "Start it again.");
+    if (!status->overload.empty()) {
+      return fail("daemon", options_.daemon + " refuses calls for lack of capacity",
+                  "It is overloaded. Give it more workers. `csidhctl status` shows who keeps it busy.");
+    }
     const std::string suite(suite_->name);
     if (std::ranges::find(status->suites, suite) == status->suites.end()) {
       return fail("daemon", options_.daemon + " does not serve " + suite + ", which " + options_.group + " uses",
@@ -115,7 +120,7 @@ class Examination {
     const sdk::InProcess here({options_.backend});
     auto ours = here.perform({Operation::Kind::generate_key_pair, suite_});
     if (!ours) return ours.error();
-    const auto theirs = sdk::ThroughDaemon(route, kWorkTimeout)
+    const auto theirs = sdk::ThroughDaemon(route, work_timeout_)
                             .perform({.kind = Operation::Kind::encapsulate, .suite = suite_, .peer = ours->public_key});
     if (!theirs) return theirs.error();
     ours->kind = Operation::Kind::decapsulate;
@@ -151,14 +156,40 @@ class Examination {
   bool check_server() {
     const auto server = net::parse_address(options_.server);
     if (!server) return fail("server", server.error().text(), "Give the server as HOST:PORT.");
-    const Status done = shake_hands(*server, options_.group, kWorkTimeout);
+    const std::string& name = options_.site.empty() ? server->host : options_.site;
+    TlsSettings settings{
+        .files = options_.files, .server_name = name, .verify = !options_.files.ca.empty(), .group = options_.group};
+    const Status done = shake_hands(*server, settings, work_timeout_);
     if (done) return pass("server", server->text() + " negotiated " + options_.group);
     const std::string& cause = done.error().message;
-    if (done.error().code == Code::not_found) return fail("server", cause, "Start the proxy, or mend the address.");
-    if (done.error().code == Code::aborted) {
-      return fail("server", server->text() + " knows the group, but could not encapsulate: " + cause,
-                  "See that the proxy's user can reach the daemon's socket, inside its chroot if it has one, and that "
-                  "the daemon is not overloaded.");
+    switch (done.error().code) {
+      case Code::not_found:
+        return fail("server", cause, "Start the proxy, or mend the address.");
+      case Code::invalid_argument:
+        return fail("server", cause, "Mend that option.");
+      case Code::aborted:
+        return fail(
+            "server", server->text() + " knows the group, but could not encapsulate: " + cause,
+            "See that the proxy's user can reach the daemon's socket, inside its chroot if it has one, and that "
+            "the daemon is not overloaded.");
+      case Code::permission_denied:
+        return fail("server", server->text() + " negotiated " + options_.group + ", but " + cause,
+                    "Give a certificate that it trusts.");
+      case Code::unauthenticated:
+        return fail("server", server->text() + " negotiated " + options_.group + ", but " + cause,
+                    "Give its authority with --ca, and a name in its certificate with --site.");
+      default:
+        break;
+    }
+    // The group is to blame only if a handshake without it gets further.
+    settings = {.files = options_.files, .server_name = name, .verify = false};
+    const Status plain = shake_hands(*server, settings, kStatusTimeout);
+    if (!plain && plain.error().code != Code::permission_denied) {
+      return fail("server",
+                  server->text() + " makes no handshake for " + in_quotes(name, 256) +
+                      ", with this group or with ordinary ones: " + cause,
+                  "Name one of its sites with --site, and see that it speaks TLS on this port. If it takes only hybrid "
+                  "groups, try another --group.");
     }
     return fail("server", server->text() + " does not negotiate " + options_.group + ": " + cause,
                 "Load the provider in the proxy, allow TLS 1.3, and list the group with the same code point as here.");
@@ -189,6 +220,7 @@ class Examination {
   std::ostream& out_;
   SystemRandom random_;
   const Suite* suite_ = nullptr;
+  std::chrono::milliseconds work_timeout_ = std::chrono::seconds(30);  ///< Longer for the large groups.
   std::optional<Engine> engine_;
   std::optional<sdk::Channel> daemon_;
   bool healthy_ = true;

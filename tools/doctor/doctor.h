@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sdk/core/channel.h"
+#include "tools/common/tls_client.h"
 
 namespace csidh::doctor {
 
@@ -16,6 +17,8 @@ struct Options {
   std::function<Result<sdk::Route>()> connect;
   std::string provider;  ///< The path of csidh.so. If empty, it is looked for.
   std::string server;    ///< HOST:PORT of a TLS server to try. May be empty.
+  std::string site;      ///< The name to ask that server for, if it is not the HOST.
+  TlsFiles files;        ///< For that server. Its certificate is checked only against an authority that is given.
   std::string group = "x25519_csidh512";
 };
 

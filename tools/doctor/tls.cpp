@@ -8,7 +8,6 @@
 #include "lib/base/openssl_error.h"
 #include "lib/net/poll.h"
 #include "lib/net/socket.h"
-#include "tools/common/tls_client.h"
 
 namespace csidh::doctor {
 namespace {
@@ -17,15 +16,11 @@ template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 Status converse(net::Socket& socket, TlsClient& tls, std::chrono::steady_clock::time_point deadline) {
-  for (net::ByteQueue input, ignored;;) {
-    // An alert may come together with the end of the stream, and says more.
-    Status received = socket.receive(input);
-    if (Status read = tls.receive(input.view(), ignored); !read) return read;
-    input.consume(input.size());
-    if (!received) return received;
-    if (tls.established()) tls.close();
-    tls.take_output(socket.unsent());
-    if (Status sent = socket.send(); !sent || tls.established()) return sent;
+  for (;;) {
+    net::ByteQueue input;
+    const Status connection = socket.receive(input);
+    const Result<bool> accepted = tls.greet(socket, input.view(), connection);
+    if (!accepted || *accepted) return accepted.status();
 
     pollfd watched = socket.watch();
     if (std::chrono::steady_clock::now() >= deadline || net::poll_until({&watched, 1}, deadline) == 0) {
@@ -52,17 +47,16 @@ Status make_key_share(const std::string& group) {
   return Ok{};
 }
 
-Status shake_hands(const net::Address& server, const std::string& group, std::chrono::milliseconds timeout) {
-  const auto context = TlsContext::create({.server_name = server.host, .verify = false, .group = group});
+Status shake_hands(const net::Address& server, const TlsSettings& settings, std::chrono::milliseconds timeout) {
+  const auto context = TlsContext::create(settings);
   auto tls = context ? TlsClient::create(*context) : context.error();
   if (!tls) return tls.error();
   const auto targets = net::resolve(server);
   auto socket = targets ? net::Socket::connect_to_any(*targets, timeout) : targets.error();
   if (!socket) return Error{Code::not_found, socket.error().message};
   const Status done = converse(*socket, *tls, std::chrono::steady_clock::now() + timeout);
-  if (done) return Ok{};
-  const std::string& cause = done.error().message;
-  return Error{cause.find("alert illegal parameter") != cause.npos ? Code::aborted : Code::unavailable, cause};
+  if (done || done.error().message.find("alert illegal parameter") == std::string::npos) return done;
+  return Error{Code::aborted, done.error().message};
 }
 
 }  // namespace csidh::doctor

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/net/address.h"
+#include "tools/common/tls_client.h"
 
 namespace csidh::doctor {
 
@@ -14,8 +15,9 @@ bool has_default_algorithms();
 /// Makes a key share of the group, as a client does.
 Status make_key_share(const std::string& group);
 
-/// A whole TLS 1.3 handshake that offers `group` alone. The certificate is not checked. Fails with Code::not_found if
-/// there is no connection, and Code::aborted if the server knew the group and could not encapsulate.
-Status shake_hands(const net::Address& server, const std::string& group, std::chrono::milliseconds timeout);
+/// A whole handshake. Fails with Code::not_found if there is no connection, aborted if the server knew the group and
+/// could not encapsulate, permission_denied if it refused us, unauthenticated if we refused it, and invalid_argument if
+/// the settings are of no use.
+Status shake_hands(const net::Address& server, const TlsSettings& settings, std::chrono::milliseconds timeout);
 
 }  // namespace csidh::doctor

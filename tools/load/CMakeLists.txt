@@ -4,7 +4,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 # What needs no I/O or clock, so that tests can drive it.
 csidh_library(csidh_load_core
-  SOURCES arrivals.cpp findings.cpp flight.cpp histogram.cpp recorder.cpp sweep.cpp
+  SOURCES arrivals.cpp findings.cpp flight.cpp histogram.cpp recorder.cpp sizing.cpp sweep.cpp
   USES csidh_base fmt::fmt)
 
 csidh_program(csidh-load

@@ -1,5 +1,6 @@
 #include "tools/load/call_driver.h"
 
+#include <map>
 #include <unordered_map>
 
 #include "lib/net/poll.h"
@@ -7,6 +8,9 @@
 
 namespace csidh::load {
 namespace {
+
+/// A balancer that renews its connections turns a call away a few times. One that never takes it must not make us spin.
+constexpr int kMostAttempts = 100;
 
 struct Line {
   std::unique_ptr<sdk::Link> link;  ///< Null when it has broken.
@@ -25,26 +29,13 @@ class CallDriver final : public Driver {
   [[nodiscard]] std::size_t capacity() const override { return seats_.size() * kCallsPerConnection; }
   [[nodiscard]] bool ready() const override { return true; }
 
-  Status start(Ticket ticket, Duration timeout) override {
-    std::shared_ptr<Line>& line = seats_[ticket % seats_.size()];
-    if (!line || !line->link || !line->link->takes_requests()) {
-      if (Status connected = connect(line); !connected) return connected;
-    }
-    const auto id =
-        line->link->submit(workload_.request(ticket), std::chrono::ceil<std::chrono::milliseconds>(timeout));
-    if (!id) return id.error();
-    line->tickets.emplace(*id, ticket);
-    line->has_news = true;
-    places_.emplace(ticket, Place{line.get(), *id});
-    return Ok{};
-  }
+  Status start(Ticket ticket, Duration timeout) override { return send(ticket, Clock::now() + timeout, 1); }
 
   void abandon(Ticket ticket) override {
-    const auto [line, id] = places_.at(ticket);
-    line->link->cancel(id);
-    line->tickets.erase(id);
-    line->has_news = true;
-    places_.erase(ticket);
+    const Place place = places_.extract(ticket).mapped();
+    place.line->link->cancel(place.id);
+    place.line->tickets.erase(place.id);
+    place.line->has_news = true;
   }
 
   std::vector<Completion> wait(Time until) override {
@@ -53,14 +44,16 @@ class CallDriver final : public Driver {
       if (line->has_news) transfer(*line, completions);
     }
     drop_spent_lines();
+    const bool resent = resend(completions);
 
     watched_.clear();
     for (const auto& line : lines_) watched_.push_back(line->link->watch());
-    net::poll_until(watched_, completions.empty() ? until : Time::min());
+    net::poll_until(watched_, completions.empty() && !resent ? until : Time::min());
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       if (watched_[i].revents != 0) transfer(*lines_[i], completions);
     }
     drop_spent_lines();
+    resend(completions);
     return completions;
   }
 
@@ -70,7 +63,34 @@ class CallDriver final : public Driver {
   struct Place {
     Line* line;
     sdk::RequestId id;
+    Time deadline;
+    int attempt;
   };
+
+  Status send(Ticket ticket, Time deadline, int attempt) {
+    std::shared_ptr<Line>& line = seats_[ticket % seats_.size()];
+    if (!line || !line->link || !line->link->takes_requests()) {
+      if (Status connected = connect(line); !connected) return connected;
+    }
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    const auto id = line->link->submit(workload_.request(ticket), std::max(left, std::chrono::milliseconds(1)));
+    if (!id) return id.error();
+    line->tickets.emplace(*id, ticket);
+    line->has_news = true;
+    places_.emplace(ticket, Place{line.get(), *id, deadline, attempt});
+    return Ok{};
+  }
+
+  /// Sends again, as gRPC's own clients do, the calls that the server did not process. Gives whether there were any.
+  bool resend(std::vector<Completion>& completions) {
+    const auto calls = std::exchange(turned_away_, {});
+    for (const auto& [ticket, place] : calls) {
+      if (const Status sent = send(ticket, place.deadline, place.attempt + 1); !sent) {
+        completions.push_back({ticket, sent.error()});
+      }
+    }
+    return !calls.empty();
+  }
 
   Status connect(std::shared_ptr<Line>& seat) {
     auto link = endpoint_.open_link();
@@ -88,7 +108,11 @@ class CallDriver final : public Driver {
       const auto awaited = line.tickets.extract(reply.id);
       if (!awaited) continue;
       const Ticket ticket = awaited.mapped();
-      places_.erase(ticket);
+      const Place place = places_.extract(ticket).mapped();
+      if (!reply.message && reply.message.error().reason == Reason::not_processed && place.attempt < kMostAttempts) {
+        turned_away_.emplace(ticket, place);
+        continue;
+      }
       if (reply.message) workload_.check(ticket, *reply.message);
       completions.push_back({ticket, reply.message ? std::nullopt : std::optional(reply.message.error())});
     }
@@ -110,6 +134,7 @@ class CallDriver final : public Driver {
   std::vector<std::shared_ptr<Line>> seats_;  ///< Where new calls go, in turn.
   std::vector<std::shared_ptr<Line>> lines_;  ///< All that are open, with those that only finish their calls.
   std::unordered_map<Ticket, Place> places_;
+  std::map<Ticket, Place> turned_away_;  ///< Empty outside `wait`.
   std::vector<pollfd> watched_;
 };
 

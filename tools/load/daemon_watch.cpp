@@ -11,6 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kStatusTimeout = 1s;
+constexpr auto kLongestWaitForIdle = 3s;
 
 /// A long stage is charted in few slices, and a short one must not be mostly status calls.
 constexpr auto kShortestInterval = 100ms;
@@ -21,10 +22,19 @@ std::optional<double> ratio(std::uint64_t count, double per) {
 
 }  // namespace
 
+void await_idle(sdk::Channel& channel) {
+  for (const Time end = Clock::now() + kLongestWaitForIdle; Clock::now() < end;) {
+    const auto status = channel.status(kStatusTimeout);
+    if (!status || status->open_requests == 0) return;
+    std::this_thread::sleep_for(kShortestInterval);
+  }
+}
+
 DaemonWatch::DaemonWatch(sdk::Channel& channel, Duration interval) : channel_(channel) {
   read();
   start_ = Clock::now();
   whole_ = last_.has_value();
+  if (last_) requests_ = last_->status.open_requests;
   thread_ = std::jthread([this, pause = std::max<Duration>(interval, kShortestInterval)](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
@@ -38,6 +48,8 @@ std::optional<DaemonWork> DaemonWatch::stop(std::uint64_t completed) {
   const Time end = Clock::now();
   read();
   if (work_.timeline.empty()) return std::nullopt;
+  // A daemon of the first release does not count them.
+  if (last_->status.requests > 0) work_.requests = requests_;
   work_.lanes_filled = ratio(work_.batched_actions, static_cast<double>(work_.batches));
 
   // A key from the pool cost an action before the stage, and one left in it is for a later request.
@@ -68,6 +80,7 @@ void DaemonWatch::add(const sdk::DaemonStatus& before, const Reading& now) {
   const std::uint64_t batches = now.status.batches - before.batches;
   work_.batched_actions += batched;
   work_.batches += batches;
+  requests_ += now.status.requests - before.requests;
   work_.single_actions += now.status.single_actions - before.single_actions;
   work_.encapsulations += now.status.encapsulations - before.encapsulations;
   work_.pool_hits += now.status.pool_hits - before.pool_hits;

@@ -9,6 +9,9 @@
 
 namespace csidh::load {
 
+/// Waits a few seconds at most.
+void await_idle(sdk::Channel& channel);
+
 class DaemonWatch {
  public:
   /// Reads the counts once before it returns. Nothing else may use `channel` until `stop`.
@@ -30,6 +33,7 @@ class DaemonWatch {
   Time start_;
   std::optional<Reading> last_;
   DaemonWork work_;
+  std::uint64_t requests_ = 0;
   double keys_pooled_ = 0;  ///< Negative if the pool shrank.
   bool whole_ = true;       ///< Whether the counts cover all of the stage.
   std::jthread thread_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/load/sizing.h"
 #include "tools/load/sweep.h"
 
 namespace csidh::load {
@@ -21,17 +22,24 @@ void choose_main_stage(Results& results) {
   if (rank(*best) > 0 && (last_is_partial || !results.interrupted)) results.highest_rate = best->rate;
 }
 
-/// A plain group, or a proxy that computes by itself, says nothing about the daemon's cores.
-void discount_bystanders(Results& results) {
-  std::uint64_t done_elsewhere = 0;
+/// A daemon's time for each request is known only if it had all of our requests, and no others. A plain group, a proxy
+/// that computes by itself and a balancer all leave it fewer.
+void check_whose_work(Results& results) {
+  const bool handshakes = results.settings.protocol == "tls";
+  std::uint64_t done_elsewhere = 0, others = 0;
   for (Stage& stage : results.stages) {
-    if (!stage.daemon || stage.daemon->encapsulations >= stage.completed) continue;
-    done_elsewhere += stage.completed - stage.daemon->encapsulations;
-    stage.daemon->per_core_second.reset();
+    if (!stage.daemon) continue;
+    const std::uint64_t seen =
+        handshakes ? stage.daemon->encapsulations : stage.daemon->requests.value_or(stage.completed);
+    done_elsewhere += stage.completed - std::min(seen, stage.completed);
+    others += requests_of_others(stage);
+    if (seen < stage.completed || requests_of_others(stage) > 0) stage.daemon->per_core_second.reset();
   }
-  if (done_elsewhere == 0) return;
-  results.warnings.push_back(fmt::format("The daemon was not seen to do the work of {} of the {} handshakes.",
-                                         done_elsewhere, results.completed));
+  if (done_elsewhere > 0) {
+    results.warnings.push_back(fmt::format("The daemon was not seen to do the work of {} of the {} {}.", done_elsewhere,
+                                           results.completed, handshakes ? "handshakes" : "calls"));
+  }
+  if (others > 0) results.warnings.emplace_back("Other clients used the daemon, and its counts include their work.");
 }
 
 void add_warnings(Results& results) {
@@ -85,7 +93,7 @@ void conclude(Results& results) {
   if (results.settings.p99_ms) choose_main_stage(results);
   results.per_second = results.stages.at(results.main_stage).per_second;
   results.latency_ms = results.stages.at(results.main_stage).latency_ms;
-  if (results.settings.protocol == "tls") discount_bystanders(results);
+  check_whose_work(results);
   add_warnings(results);
 }
 

@@ -11,7 +11,7 @@ inline constexpr std::uint64_t kCheckOneIn = 16;
 /// Why csidh-load, and not the server, may have set this stage's figures. Empty if it kept up.
 std::string generator_limit(const Stage& stage, const Settings& settings);
 
-/// Fills in everything after `stages`, of which there must be at least one.
+/// Fills in the totals, headline figures and warnings from the stages, of which there must be at least one.
 void conclude(Results& results);
 
 }  // namespace csidh::load

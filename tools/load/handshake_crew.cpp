@@ -16,11 +16,16 @@ Result<Hello> Hello::make(const TlsContext& context) {
   return hello;
 }
 
-void Handshake::sign_off() {
-  client->close();
-  client->take_output(socket.unsent());
-  // The server has done its part, and may have hung up already.
-  (void)socket.send();
+void Handshake::transfer() {
+  const Status sent = socket.send();
+  // A server that hung up may have said why.
+  connection = socket.receive(received);
+  if (!sent) connection = sent;
+}
+
+Result<bool> Handshake::feed(std::size_t end) {
+  const ByteView input = received.view().first(end).subspan(std::exchange(fed, end));
+  return client->greet(socket, input, end == received.size() ? connection : Ok{});
 }
 
 HandshakeCrew::HandshakeCrew(TlsContext context, unsigned threads, std::size_t stock)
@@ -51,17 +56,21 @@ void HandshakeCrew::finish(Ticket ticket, Handshake handshake) {
   changed_.notify_all();
 }
 
-std::vector<Completion> HandshakeCrew::take_completions() {
+std::vector<Completion> HandshakeCrew::take_completions(std::map<Ticket, Handshake>& waiting) {
   eventfd_t wakeups = 0;
   eventfd_read(wakeup_.get(), &wakeups);
   const std::lock_guard lock(mutex_);
+  waiting.merge(unfinished_);
   return std::exchange(completions_, {});
 }
 
-Tally HandshakeCrew::settle() {
+void HandshakeCrew::await_all() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return flights_unfinished_ == 0; });
-  completions_.clear();
+}
+
+Tally HandshakeCrew::take_tally() {
+  const std::lock_guard lock(mutex_);
   return std::exchange(tally_, {});
 }
 
@@ -85,18 +94,18 @@ void HandshakeCrew::finish_one(std::unique_lock<std::mutex>& lock) {
   auto [ticket, handshake] = std::move(flights_.front());
   flights_.pop_front();
   lock.unlock();
-  net::ByteQueue unused;
-  const Status read = handshake.client->receive(handshake.received.view(), unused);
-  const bool right = handshake.client->established();
-  if (right) handshake.sign_off();
+  const Result<bool> accepted = handshake.feed(handshake.received.size());
   lock.lock();
   --flights_unfinished_;
-  if (right || !read) {
-    tally_.count(right);
-    completions_.push_back({ticket});
-  } else {
-    completions_.push_back({ticket, bad_reply("the server's flight has more records than its first had")});
+  if (accepted && !*accepted) {
+    unfinished_.emplace(ticket, std::move(handshake));
+    return;
   }
+  // A refusal is a failure, unless the handshake has already been counted as completed.
+  const bool wrong = !accepted && (accepted.error().reason == Reason::tls_failed ||
+                                   (handshake.reported && accepted.error().reason == Reason::tls_alert));
+  if (accepted || wrong) tally_.count(!wrong);
+  completions_.push_back({ticket, accepted || wrong ? std::nullopt : std::optional(accepted.error())});
 }
 
 void HandshakeCrew::make_hello(std::unique_lock<std::mutex>& lock) {

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -20,14 +21,21 @@ struct Hello {
   static Result<Hello> make(const TlsContext& context);
 };
 
-/// A handshake from its ClientHello until the server's flight has come.
+/// A handshake from its ClientHello until the server has accepted it.
 struct Handshake {
   net::Socket socket;
   std::optional<TlsClient> client;  ///< None if it only repeats another's ClientHello.
+  Time deadline;
   net::ByteQueue received;
+  std::size_t fed = 0;       ///< How much of `received` the client has had.
+  Status connection = Ok{};  ///< As of the last read.
+  bool reported = false;     ///< It was timed to the server's flight, and only its check remains.
 
-  /// Sends the client's Finished, and says goodbye. Needs an established client.
-  void sign_off();
+  /// Sends what is left to send, and reads.
+  void transfer();
+
+  /// Gives the client what has come, up to byte `end`. See TlsClient::greet.
+  Result<bool> feed(std::size_t end);
 };
 
 class HandshakeCrew {
@@ -44,13 +52,16 @@ class HandshakeCrew {
   Result<Hello> take_hello();
 
   /// Checks the server's flight, which proves that both ends have the same secret. Finishing comes before new hellos,
-  /// so no more can wait here than were in stock or in flight.
+  /// so no more can wait here than were in stock or in flight. One that needs more from the server comes back.
   void finish(Ticket ticket, Handshake handshake);
 
-  std::vector<Completion> take_completions();
+  /// Also adds to `waiting` the handshakes that come back.
+  std::vector<Completion> take_completions(std::map<Ticket, Handshake>& waiting);
 
   /// Waits for every handshake that it was given.
-  Tally settle();
+  void await_all();
+
+  Tally take_tally();
 
  private:
   void work(const std::stop_token& stop);
@@ -67,6 +78,7 @@ class HandshakeCrew {
   std::deque<std::pair<Ticket, Handshake>> flights_;
   std::size_t hellos_under_way_ = 0, flights_unfinished_ = 0;
   std::vector<Completion> completions_;
+  std::map<Ticket, Handshake> unfinished_;
   Tally tally_;
   std::vector<std::jthread> threads_;
 };

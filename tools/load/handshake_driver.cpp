@@ -15,20 +15,14 @@ namespace {
 constexpr std::size_t kMaxHandshakes = 1024;
 constexpr std::size_t kStockOfHellos = 16;
 
+/// How long after a stage we wait to hear whether the server accepts the handshakes that are being checked.
+constexpr std::chrono::seconds kLastVerdicts{1};
+
 /// What the first handshake taught.
 struct Rehearsal {
   Bytes hello;
   Flight flight;
 };
-
-/// Sends what is left of the ClientHello, and reads. `judge` says whether enough has come.
-Result<bool> exchange(Handshake& handshake, const auto& judge) {
-  Status status = handshake.socket.send();
-  if (status) status = handshake.socket.receive(handshake.received);
-  // An alert tells more than the hang-up after it.
-  Result<bool> enough = judge(handshake.received.view());
-  return !enough || *enough || status ? enough : status.error();
-}
 
 /// Feeds the client one encrypted record at a time, to learn how many make the server's flight.
 Result<Rehearsal> rehearse(const TlsContext& context, const net::SocketAddress& server, Duration timeout) {
@@ -39,26 +33,25 @@ Result<Rehearsal> rehearse(const TlsContext& context, const net::SocketAddress& 
   Handshake handshake{std::move(*socket), std::move(hello->client)};
   handshake.socket.unsent().append(learnt.hello);
 
-  const auto feed = [&](ByteView received) -> Result<bool> {
-    while (!handshake.client->established()) {
-      const auto flight = read_flight(received, learnt.flight.encrypted_records + 1);
+  const auto feed = [&]() -> Result<bool> {
+    while (!handshake.client->said_goodbye()) {
+      const auto flight = read_flight(handshake.received.view(), learnt.flight.encrypted_records + 1);
       if (!flight) return flight.error();
-      if (flight->bytes == learnt.flight.bytes) return false;
-      net::ByteQueue unused;
-      const Status read = handshake.client->receive(received.first(flight->bytes).subspan(learnt.flight.bytes), unused);
-      if (!read) return read.error();
+      if (flight->bytes == learnt.flight.bytes) break;
       learnt.flight = *flight;
+      if (Result<bool> accepted = handshake.feed(flight->bytes); !accepted || *accepted) return accepted;
     }
-    return true;
+    if (handshake.client->said_goodbye()) return handshake.feed(handshake.received.size());
+    if (!handshake.connection) return handshake.connection.error();
+    return false;
   };
   for (const Time deadline = Clock::now() + timeout; Clock::now() < deadline;) {
     pollfd watched = handshake.socket.watch();
     net::poll_until({&watched, 1}, deadline);
-    const auto done = exchange(handshake, feed);
-    if (!done) return done.error();
-    if (!*done) continue;
-    handshake.sign_off();
-    return learnt;
+    handshake.transfer();
+    const auto accepted = feed();
+    if (!accepted) return accepted.error();
+    if (*accepted) return learnt;
   }
   return Error{Reason::timed_out, "the server did not answer in time"};
 }
@@ -89,10 +82,10 @@ class HandshakeDriver final : public Driver {
   [[nodiscard]] std::size_t capacity() const override { return kMaxHandshakes; }
   [[nodiscard]] bool ready() const override { return reuse_share_ || crew_.has_hello(); }
 
-  Status start(Ticket ticket, Duration /*timeout*/) override {
+  Status start(Ticket ticket, Duration timeout) override {
     auto socket = net::Socket::open(server_);
     if (!socket) return socket.error();
-    Handshake handshake{std::move(*socket)};
+    Handshake handshake{.socket = std::move(*socket), .deadline = Clock::now() + timeout};
     if (reuse_share_ && (ticket % kCheckOneIn != 0 || !crew_.has_hello())) {
       handshake.socket.unsent().append(rehearsal_.hello);
     } else {
@@ -114,17 +107,28 @@ class HandshakeDriver final : public Driver {
     net::poll_until(watched_, until);
 
     std::vector<Completion> completions;
-    if (watched_.back().revents != 0) completions = crew_.take_completions();
+    const Time now = Clock::now();
     auto watch = watched_.begin();
     for (auto entry = handshakes_.begin(); entry != handshakes_.end(); ++watch) {
-      const bool over = watch->revents != 0 && advance(entry->first, entry->second, completions);
+      // The generator has no hold on one that it gave up, or heard of, while the crew had it.
+      const bool over =
+          watch->revents != 0 ? advance(entry->first, entry->second, completions) : entry->second.deadline <= now;
       entry = over ? handshakes_.erase(entry) : std::next(entry);
+    }
+    if (watched_.back().revents != 0) {
+      std::ranges::move(crew_.take_completions(handshakes_), std::back_inserter(completions));
     }
     return completions;
   }
 
   Result<Tally> settle() override {
-    Tally tally = crew_.settle();
+    for (const Time end = Clock::now() + kLastVerdicts;; wait(end)) {
+      crew_.await_all();
+      crew_.take_completions(handshakes_);
+      if (handshakes_.empty() || Clock::now() >= end) break;
+    }
+    handshakes_.clear();
+    Tally tally = crew_.take_tally();
     if (reuse_share_) tally.helpers_busy = {};
     return tally;
   }
@@ -132,17 +136,29 @@ class HandshakeDriver final : public Driver {
  private:
   /// Whether the generator's thread has no more to do for it.
   bool advance(Ticket ticket, Handshake& handshake, std::vector<Completion>& completions) {
-    const auto complete =
-        exchange(handshake, [this](ByteView received) { return is_complete(received, rehearsal_.flight); });
-    if (!complete) {
-      completions.push_back({ticket, complete.error()});
+    handshake.transfer();
+    const Result<bool> enough = has_enough(handshake);
+    if (!enough || (!*enough && !handshake.connection)) {
+      // An alert tells more than the hang-up after it.
+      completions.push_back({ticket, enough ? handshake.connection.error() : enough.error()});
       return true;
     }
-    if (!*complete) return false;
+    if (!*enough) return false;
     // When shares are reused, all handshakes are timed alike. The crew's completion then comes too late to count.
-    if (reuse_share_) completions.push_back({ticket});
+    if (reuse_share_ && !std::exchange(handshake.reported, true)) completions.push_back({ticket});
     if (handshake.client) crew_.finish(ticket, std::move(handshake));
     return true;
+  }
+
+  /// Whether to count it, or to let the crew go on with it. A client can tell for itself where a flight ends.
+  [[nodiscard]] Result<bool> has_enough(const Handshake& handshake) const {
+    const ByteView received = handshake.received.view();
+    if (received.size() > kMaxFlightBytes) return bad_reply("the server's flight is too long");
+    if (handshake.client && handshake.client->said_goodbye()) return true;
+    if (reuse_share_) return is_complete(received, rehearsal_.flight);
+    const auto flight = read_flight(received, kMaxFlightBytes);
+    if (!flight) return flight.error();
+    return flight->encrypted_records > 0;
   }
 
   net::SocketAddress server_;
@@ -159,9 +175,7 @@ Result<std::unique_ptr<Driver>> make_handshake_driver(const EndpointOptions& ser
                                                       const std::string& provider) {
   const auto address = server.parse();
   if (!address) return address.error();
-  const std::string name = !server.server_name.empty() ? server.server_name
-                           : address->is_unix()        ? "localhost"
-                                                       : address->host;
+  const std::string name = server.name_at(*address);
   // The handshakes carry no data, so the server's certificate matters only to a user who names an authority.
   const auto context = make_context(
       {.files = server.files, .server_name = name, .verify = !server.files.ca.empty(), .group = settings.group},

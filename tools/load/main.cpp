@@ -13,6 +13,7 @@
 #include "tools/load/report.h"
 #include "tools/load/results_json.h"
 #include "tools/load/run.h"
+#include "tools/load/sizing.h"
 
 namespace csidh::load {
 namespace {
@@ -23,16 +24,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t kMaxResultsBytes = 32 << 20;
 
 std::string shown(const std::string& path) { return in_quotes(path, 256); }
-
-/// Before the load, so that a mistyped path does not cost a run.
-Status check_writable(const std::string& path) {
-  if (path.empty() || path == "-") return Ok{};
-  std::error_code unknown;
-  if (fs::is_directory(path, unknown)) return net::system_error("cannot write " + shown(path), EISDIR);
-  const fs::path decider = fs::exists(path, unknown) ? fs::path(path) : fs::absolute(path, unknown).parent_path() / "";
-  if (access(decider.c_str(), W_OK) != 0) return net::system_error("cannot write " + shown(path));
-  return Ok{};
-}
 
 Status write_file(const std::string& path, const std::string& content) {
   std::ofstream file;
@@ -61,6 +52,7 @@ Status compare(const Options& options) {
     }
     auto results = read_results(path);
     if (!results) return results.error();
+    assess(*results, options.target_rate);
     runs.push_back(std::move(*results));
   }
   return write_file(options.report_file, make_report(runs, options.target_rate));
@@ -77,8 +69,10 @@ Status judge(const Results& results) {
 }
 
 Status measure(const Options& options) {
+  // Before the load, so that a mistyped path does not cost a run.
   for (const std::string& path : {options.json_file, options.report_file}) {
-    if (Status writable = check_writable(path); !writable) return writable;
+    if (path.empty() || path == "-") continue;
+    if (Status writable = net::check_writable(path); !writable) return writable;
   }
   const auto results = run(options);
   if (!results) return results.error();

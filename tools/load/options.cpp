@@ -87,7 +87,7 @@ Parser::Parser(const Command& line, Options& options) : options_(options) {
       line.option("--json", options.json_file, "Write the results; - is standard output").shown_as("FILE"));
   line.option("--report", options.report_file, "Write a report that needs no other file").shown_as("FILE.html");
   line.option("--target-rate", options.target_rate, kLowestRate, 1e9,
-              "The rate for which the report works out the cores needed");
+              "The rate for which to work out the cores needed; by default 1000");
   line.option("--compare", options.compare, "Send no load; put these JSON results in one --report").shown_as("FILE");
   for_runs_.insert(for_runs_.end(), for_calls_.begin(), for_calls_.end());
   for_runs_.insert(for_runs_.end(), for_handshakes_.begin(), for_handshakes_.end());

@@ -48,8 +48,9 @@ std::string summary(const Results& results) {
                               *results.settings.p99_ms));
   }
   line("rate", fmt::format("{:.1f} a second over {:.1f} s", results.per_second, main.seconds));
-  line("latency", fmt::format("p50 {:.1f} ms, p90 {:.1f} ms, p99 {:.1f} ms, max {:.1f} ms", latency.p50, latency.p90,
-                              latency.p99, latency.max));
+  line("latency", latency.max == 0 ? "not measured"
+                                   : fmt::format("p50 {:.1f} ms, p90 {:.1f} ms, p99 {:.1f} ms, max {:.1f} ms",
+                                                 latency.p50, latency.p90, latency.p99, latency.max));
   line("requests", fmt::format("{} completed, {} failed, {} checked, {} wrong", results.completed, results.failed,
                                results.checked, results.wrong));
   if (results.settings.reuse_share)
@@ -61,6 +62,14 @@ std::string summary(const Results& results) {
     if (daemon->per_core_second)
       line("per core", fmt::format("{:.1f} for each second that a worker was busy", *daemon->per_core_second));
   }
+  const Sizing& sizing = results.sizing;
+  if (sizing.cores) {
+    const std::string within =
+        results.settings.p99_ms ? fmt::format("p99 within {:g} ms and ", *results.settings.p99_ms) : "";
+    line("cores", fmt::format("{} for {:.10g} a second, with {}the workers at most {:.0f} % busy", *sizing.cores,
+                              sizing.target_rate, within, 100 * sizing.utilisation));
+  }
+  if (!sizing.note.empty()) line(sizing.cores ? "" : "cores", (sizing.cores ? "" : "no figure. ") + sizing.note);
   for (const ErrorCount& error : main.errors)
     line("error", fmt::format("{} of {}: {}", error.count, error.kind, error.example));
   return text;

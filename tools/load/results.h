@@ -37,6 +37,7 @@ struct DaemonWork {
   std::uint64_t batched_actions = 0, single_actions = 0, batches = 0, encapsulations = 0, pool_hits = 0,
                 pool_misses = 0;
   double busy_seconds = 0;
+  std::optional<std::uint64_t> requests;  ///< That were open at the start or arrived later, from anyone.
   std::optional<double> lanes_filled;
   std::optional<double> per_core_second;  ///< Completed requests for each second that a worker was busy.
   std::vector<DaemonInterval> timeline;
@@ -55,6 +56,7 @@ struct Stage {
   std::optional<unsigned> concurrency;
   double seconds = 0;
   std::uint64_t completed = 0, failed = 0, unfinished = 0, checked = 0, wrong = 0;
+  bool passed = false;  ///< Every request was answered rightly, and within the bound if there is one.
   double per_second = 0;
   Latency latency_ms;
   std::vector<ErrorCount> errors;
@@ -83,6 +85,16 @@ struct Daemon {
   unsigned workers = 0;
 };
 
+/// The cores that a rate needs: target_rate / min(per_core_second * utilisation, held_per_worker), rounded up.
+struct Sizing {
+  double target_rate = 0, utilisation = 0;
+  std::optional<std::size_t> stage;       ///< That the figures come from.
+  std::optional<double> per_core_second;  ///< As in DaemonWork.
+  std::optional<double> held_per_worker;  ///< The rate that a sweep's stage held within its bound, for each worker.
+  std::optional<std::uint64_t> cores;
+  std::string note;  ///< Why there is no figure, or what limits its worth.
+};
+
 struct Results {
   std::string tool_version, label, started_at;
   bool interrupted = false;
@@ -96,6 +108,7 @@ struct Results {
   double per_second = 0;
   Latency latency_ms;
   std::optional<double> highest_rate;  ///< That a sweep found within its bound.
+  Sizing sizing;
   std::vector<std::string> warnings;
 };
 

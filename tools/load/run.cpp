@@ -13,6 +13,7 @@
 #include "tools/load/handshake_driver.h"
 #include "tools/load/machine.h"
 #include "tools/load/output.h"
+#include "tools/load/sizing.h"
 #include "tools/load/sweep.h"
 
 namespace csidh::load {
@@ -53,6 +54,7 @@ class Run {
     results_.machine = this_machine();
     if (Status ran = options_.settings.p99_ms ? sweep() : run_stage(options_.level); !ran) return ran.error();
     conclude(results_);
+    assess(results_, options_.target_rate);
     return std::move(results_);
   }
 
@@ -71,7 +73,10 @@ class Run {
     auto channel = std::make_unique<sdk::Channel>(endpoint.route());
     const auto status = channel->status(kConnectTimeout);
     // A gateway in front of the daemon may pass on only some calls.
-    if (!status) return status.error().code == Code::unimplemented ? Status(Ok{}) : status.error();
+    if (!status) {
+      const Code code = status.error().code;
+      return code == Code::unimplemented || code == Code::permission_denied ? Status(Ok{}) : status.error();
+    }
     const std::string& suite = options_.settings.suite;
     if (options_.suite && !status->suites.empty() && std::ranges::count(status->suites, suite) == 0) {
       return Error{Reason::unknown_suite, endpoint.address.text() + " does not serve " + suite};
@@ -97,6 +102,8 @@ class Run {
 
   Status run_stage(Level level) {
     const Settings& settings = options_.settings;
+    // Requests that we gave up on may still be there, and would be taken for another client's.
+    if (status_channel_ && !results_.stages.empty() && results_.stages.back().failed > 0) await_idle(*status_channel_);
     std::optional<DaemonWatch> watch;
     if (status_channel_) watch.emplace(*status_channel_, interval_for(from_seconds(settings.duration_seconds)));
     Stage stage = Generator(*driver_, settings, level, next_ticket_).run(interrupted, live_progress(settings));

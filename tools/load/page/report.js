@@ -7,7 +7,8 @@ const comparing = runs.length > 1;
 const COLOURS = ["#2f7ed8", "#e8862d", "#2aa876", "#a35bd1", "#c9a400", "#17a2b8", "#d6569b", "#7d8794"];
 const FAILURE_COLOUR = "#e04b4b";
 const DASHED = [6, 4];
-const colour = (index) => COLOURS[index % COLOURS.length];
+/** Past the list, hues go on by the golden angle, so that none comes twice. */
+const colour = (index) => COLOURS[index] ?? `hsl(${(index * 137.5) % 360}, 60%, ${index % 2 ? 38 : 68}%)`;
 
 function figure(value, decimals = 1) {
   if (value === null || value === undefined) return "–";
@@ -26,9 +27,8 @@ function element(tag, ...children) {
   return made;
 }
 
-function alarming(value) {
-  return Object.assign(element("span", count(value)), { className: value > 0 ? "bad" : "" });
-}
+const marked = (text, bad) => Object.assign(element("span", text), { className: bad ? "bad" : "" });
+const alarming = (value) => marked(count(value), value > 0);
 
 function fillTable(id, headings, rows, whenEmpty = "") {
   const row = (tag, cells) => element("tr", ...cells.map((cell) => element(tag, cell)));
@@ -71,10 +71,28 @@ const batchingMarks = {
   },
 };
 
+/** In the page, since on the canvas a long label is cut. A click hides or shows a line. */
+function drawLegend(chart) {
+  const entries = chart.data.datasets.map((dataset, index) => {
+    const swatch = element("i");
+    swatch.style.borderTop = `2px ${dataset.borderDash ? "dashed" : "solid"} ${dataset.borderColor}`;
+    const button = element("button", swatch, element("span", dataset.label));
+    button.setAttribute("aria-pressed", true);
+    button.addEventListener("click", () => {
+      chart.setDatasetVisibility(index, !chart.isDatasetVisible(index));
+      button.setAttribute("aria-pressed", chart.isDatasetVisible(index));
+      chart.update();
+    });
+    return button;
+  });
+  byId(`${chart.canvas.id}-legend`).replaceChildren(...entries);
+}
+
 function draw(id, datasets, { x = "seconds", y, yScale = {}, marks = [] }) {
   Chart.getChart(id)?.destroy();
   const axis = (text) => ({ type: "linear", min: 0, title: { display: true, text } });
-  new Chart(id, {
+  const label = (item) => `${item.dataset.label}: ${item.formattedValue}`.match(/.{1,40}/gsu);
+  const chart = new Chart(id, {
     type: "line",
     data: { datasets },
     plugins: [batchingMarks],
@@ -84,9 +102,10 @@ function draw(id, datasets, { x = "seconds", y, yScale = {}, marks = [] }) {
       maintainAspectRatio: false,
       interaction: { mode: "nearest", intersect: false },
       scales: { x: axis(x), y: { ...axis(y), ...yScale } },
-      plugins: { legend: { position: "bottom", labels: { boxWidth: 18, boxHeight: 1 } }, batchingMarks: { at: marks } },
+      plugins: { legend: { display: false }, tooltip: { callbacks: { label } }, batchingMarks: { at: marks } },
     },
   });
+  drawLegend(chart);
 }
 
 function drawThroughput() {
@@ -120,17 +139,14 @@ function drawLatency() {
 const loadOf = (stage) => stage.rate ?? stage.per_second;
 const mostlyBatched = ({ daemon }) => daemon !== null && daemon.batched_actions > daemon.single_actions;
 
-/** Runs with the same label make one curve. */
-function curves() {
-  return [...new Set(runs.map((run) => run.label))].map((label) => {
-    const stages = runs.filter((run) => run.label === label).flatMap((run) => run.stages);
-    const measured = stages.filter((stage) => stage.latency_ms.max > 0).sort((a, b) => loadOf(a) - loadOf(b));
-    const firstOfLabel = runs.findIndex((run) => run.label === label);
-    return { label, stages: measured, takeover: measured.find(mostlyBatched), colour: colour(firstOfLabel) };
-  });
+/** Each run has its own, whatever its label: two runs may have met different servers. */
+function curveOf(run, index) {
+  const stages = run.stages.filter((stage) => stage.latency_ms.max > 0).sort((a, b) => loadOf(a) - loadOf(b));
+  return { run, stages, takeover: stages.find(mostlyBatched), colour: colour(index) };
 }
 
 function takeoverNote({ stages, takeover }) {
+  if (stages.length === 0) return "No latency was measured.";
   if (!stages.some((stage) => stage.daemon !== null)) return "The daemon's counts are not known.";
   if (!takeover) return "Batching did not take over at any of these loads.";
   const where = `${figure(loadOf(takeover))} a second`;
@@ -139,18 +155,29 @@ function takeoverNote({ stages, takeover }) {
 }
 
 function drawLoad() {
-  const all = curves();
-  const prefix = (curve) => (all.length > 1 ? `${curve.label}: ` : "");
-  const points = (curve, name) => curve.stages.map((stage) => ({ x: loadOf(stage), y: stage.latency_ms[name] }));
-  const lines = all.flatMap((curve) => [
-    line(`${prefix(curve)}p50`, points(curve, "p50"), curve.colour, { borderDash: DASHED, pointRadius: 4, pointStyle: "crossRot" }),
-    line(`${prefix(curve)}p99`, points(curve, "p99"), curve.colour, { pointRadius: 3 }),
-  ]);
-  const crossing = all.filter((curve) => curve.takeover && curve.takeover !== curve.stages[0]);
+  const curves = runs.map(curveOf);
+  const lines = curves.flatMap(({ run, stages, colour: own }) => {
+    const points = (name) => stages.map((stage) => ({ x: loadOf(stage), y: stage.latency_ms[name] }));
+    const style = (passed, failed) => stages.map((stage) => (stage.passed ? passed : failed));
+    const verdicts = { pointStyle: style("circle", "crossRot"), pointRadius: style(3.5, 6), pointBorderWidth: 2 };
+    return [
+      line(`${prefixOf(run)}p50`, points("p50"), own, { borderDash: DASHED, borderWidth: 1, pointRadius: 2 }),
+      line(`${prefixOf(run)}p99`, points("p99"), own, verdicts),
+    ];
+  });
+  const highestLoad = Math.max(...runs.flatMap((run) => run.stages.map(loadOf)));
+  for (const bound of new Set(runs.map((run) => run.settings.p99_ms).filter((bound) => bound !== null))) {
+    const ends = [0, highestLoad].map((x) => ({ x, y: bound }));
+    lines.push(line(`bound, ${bound} ms`, ends, FAILURE_COLOUR, { borderWidth: 1, pointRadius: 0 }));
+  }
+  const crossing = curves.filter((curve) => curve.takeover && curve.takeover !== curve.stages[0]);
   const marks = crossing.map((curve) => ({ x: loadOf(curve.takeover), colour: curve.colour }));
-  draw("load", lines, { x: "requests offered a second", y: "ms", marks });
-  const advice = all.every((curve) => curve.stages.length < 2) ? " Use --sweep, or --compare several runs, for a curve." : "";
-  byId("load-note").textContent = all.map((curve) => prefix(curve) + takeoverNote(curve)).join(" ") + advice;
+  // An overloaded stage can be a hundred times slower than the bound, which would then lie on the axis.
+  const ticks = { callback: (value) => (/^[0.]*[125]0*$/.test(String(value)) ? value.toLocaleString("en-US") : null) };
+  draw("load", lines, { x: "requests offered a second", y: "ms", yScale: { type: "logarithmic", min: undefined, ticks }, marks });
+  const notes = curves.map((curve) => prefixOf(curve.run) + takeoverNote(curve));
+  if (curves.every((curve) => curve.stages.length < 2)) notes.push("Use --sweep for a curve.");
+  byId("load-note").textContent = ["A cross is a stage that did not pass.", ...notes].join(" ");
 }
 
 function drawLanes() {
@@ -177,10 +204,11 @@ function drawCharts() {
 // Text
 
 function showHeadline(run) {
+  const latency = (name) => (run.latency_ms.max > 0 ? `${milliseconds(run.latency_ms[name])} ms` : "–");
   const facts = [
     ["Answers a second", figure(run.per_second)],
-    ["p50 latency", `${milliseconds(run.latency_ms.p50)} ms`],
-    ["p99 latency", `${milliseconds(run.latency_ms.p99)} ms`],
+    ["p50 latency", latency("p50")],
+    ["p99 latency", latency("p99")],
     ["Completed", count(run.completed)],
     ["Failed", alarming(run.failed)],
     ["Checked", count(run.checked)],
@@ -200,22 +228,24 @@ function showWarnings(run) {
   byId("warnings").append(...notes.map((note) => element("li", prefixOf(run) + note)));
 }
 
-/** From the stage that used the workers best, since full batches are what a sized fleet runs. */
+/** csidh-load has chosen the stage. Only the formula of Sizing in results.h is repeated here, for the two inputs. */
 function showCores() {
   const target = byId("target").valueAsNumber;
   const share = byId("utilisation").valueAsNumber / 100;
-  const meaningful = target > 0 && share > 0 && share <= 1;
+  const problems = [
+    !(target >= 0.001 && target <= 1e9) && "The rate must be a number from 0.001 to 1,000,000,000.",
+    !(share >= 0.01 && share <= 1) && "How busy the workers are must be a number from 1 to 100.",
+  ].filter(Boolean);
+  byId("cores-problem").textContent = problems.join(" ");
   const rows = runs.map((run) => {
-    const known = run.stages.map((stage) => stage.daemon).filter((daemon) => daemon?.per_core_second);
-    const best = known.sort((a, b) => a.per_core_second - b.per_core_second).at(-1);
-    if (!best) return [nameOf(run), "–", "–", "The daemon's work is not known."];
-    const actions = best.batched_actions + best.single_actions;
-    const full = best.lanes_filled >= 7 && best.batched_actions >= 0.9 * actions;
-    const note = full || actions === 0 ? "" : "Batches were not full; under more load a core may do more.";
-    const cores = meaningful ? Math.ceil(target / (best.per_core_second * share)) : null;
-    return [nameOf(run), figure(best.per_core_second), element("strong", count(cores)), note];
+    const { stage, per_core_second: whenBusy, held_per_worker: held, note } = run.sizing;
+    if (stage === null) return [nameOf(run), "–", "–", note];
+    const perCore = Math.min(whenBusy * share, held ?? Infinity);
+    const source = held === null ? "" : ` A worker held ${figure(held)} with p99 within ${run.settings.p99_ms} ms.`;
+    const figures = problems.length > 0 ? ["–", "–"] : [figure(perCore), element("strong", count(Math.ceil(target / perCore)))];
+    return [nameOf(run), ...figures, `A busy core answered ${figure(whenBusy)} a second.${source} ${note}`];
   });
-  fillTable("cores", ["Run", "A second per busy core", "Cores", ""], rows);
+  fillTable("cores", ["Run", "A second per core", "Cores", ""], rows);
 }
 
 function showErrors() {
@@ -229,20 +259,29 @@ function showErrors() {
   fillTable("errors", ["Kind", "Count", "Example"], rows, "No request failed.");
 }
 
+function verdictOf(stage, { settings }) {
+  if (stage.passed) return "passed";
+  if (stage.wrong > 0) return "wrong answers";
+  if (stage.failed > 0) return "requests failed";
+  if (stage.completed === 0) return "no answers";
+  return settings.p99_ms !== null && stage.latency_ms.p99 > settings.p99_ms ? "too slow" : "cut short";
+}
+
 function showStages() {
   const rows = runs.flatMap((run) =>
     run.stages.map((stage) => [
       nameOf(run),
       stage.rate === null ? `${count(stage.concurrency)} in flight` : `${figure(stage.rate)}/s`,
+      marked(verdictOf(stage, run), !stage.passed),
       figure(stage.per_second),
-      ...["p50", "p90", "p99", "max"].map((name) => milliseconds(stage.latency_ms[name])),
+      ...["p50", "p90", "p99", "max"].map((name) => milliseconds(stage.latency_ms.max > 0 ? stage.latency_ms[name] : null)),
       count(stage.completed),
       alarming(stage.failed),
       alarming(stage.wrong),
       figure(stage.daemon?.lanes_filled),
     ]),
   );
-  const headings = ["Run", "Offered", "Answers/s", "p50 ms", "p90 ms", "p99 ms", "max ms", "Completed", "Failed", "Wrong", "Lanes"];
+  const headings = ["Run", "Offered", "Verdict", "Answers/s", "p50 ms", "p90 ms", "p99 ms", "max ms", "Completed", "Failed", "Wrong", "Lanes"];
   fillTable("stages", headings, rows);
 }
 
