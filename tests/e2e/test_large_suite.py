@@ -1,7 +1,7 @@
 """ctidh-4096 in every program. Each action takes seconds, so most of these are slow tests."""
 
 import pytest
-from support.command_line import ctl, load
+from support.command_line import load, output_of
 from support.credentials import write_private_key
 from support.proxies import PAGE, curl, haproxy
 from support.vectors import LARGE_SUITE, derive_request, vectors
@@ -28,7 +28,7 @@ def test_the_longest_batch_fits_in_a_message(daemon, protocol):
 def test_a_key_file_that_the_daemon_holds(start_daemon, tmp_path):
     known = vectors(LARGE_SUITE).exchanges[1]
     key = write_private_key(tmp_path / "key", LARGE_SUITE, known.private_key)
-    assert ctl("pubkey", key, "--format", "raw") == known.public_key
+    assert output_of("csidhctl", "pubkey", key, "--format", "raw") == known.public_key
     client = start_daemon(config=f'[keys.held]\nfile = "{key}"\n').native()
     assert (
         client.call("Derive", key_name="held", peer_public_key=known.peer_public_key).shared_curve == known.shared_curve
