@@ -59,7 +59,10 @@ Result<PrivateKey> PrivateKey::parse(const Suite& suite, ByteView bytes) {
   }
   // Public: the key is refused, and which group broke its bound is not told.
   if (declassify(groupaction::assign(suite, exponents).is_outside)) {
-    return Error(Reason::outside_key_space, about(" cannot have these exponents; is it a key of another suite?"));
+    std::string text = about(" cannot have these exponents; is it a key of another suite?");
+    if (suite.name.starts_with("ctidh"))
+      text += " Go programs that link several sizes of highctidh also make such keys; see docs/highctidh.md";
+    return Error(Reason::outside_key_space, text);
   }
   // Public: such a key is never used.
   if (declassify(is_all_zero(exponents)))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "daemon/groupaction/suite.h"
 #include "daemon/keyfile/digits.h"
 #include "lib/base/declassify.h"
 
@@ -27,7 +28,47 @@ std::size_t find_words(ByteView text, std::string_view words) {
   return at;
 }
 
-/// `text` starts after the words of the BEGIN line, and is left at the END line.
+/// Moves past the words, if `text` starts with them.
+bool skip(ByteView& text, std::string_view words) {
+  const bool found = starts_with_words(text, words);
+  if (found) text = text.subspan(words.size());
+  return found;
+}
+
+/// Moves past a BEGIN line of hpqc, whose labels are like CTIDH512 PRIVATE KEY or CTIDH-512 PUBLIC KEY.
+std::optional<PemBlock> take_hpqc_label(ByteView& text) {
+  constexpr std::string_view kFamily = "ctidh-";
+  ByteView rest = text;
+  if (!skip(rest, "-beginctidh")) return std::nullopt;
+  skip(rest, "-");
+  for (const Suite& suite : suites()) {
+    if (!suite.name.starts_with(kFamily)) continue;
+    const std::string size(suite.name.substr(kFamily.size()));
+    const bool is_private = skip(rest, size + "privatekey--");
+    if (!is_private && !skip(rest, size + "publickey--")) continue;
+    text = rest;
+    return PemBlock{is_private ? Kind::private_key : Kind::public_key,
+                    std::string(is_private ? suite.name : suite.field->name)};
+  }
+  return std::nullopt;
+}
+
+/// `text` starts in the dashes that end the BEGIN line, and is left at the END line.
+Result<PemBlock> take_body(PemBlock block, ByteView& text, std::string_view end) {
+  while (skip(text, "-")) {
+  }
+  const ByteView digits = text.first(find_words(text, "-"));
+  text = text.subspan(digits.size());
+  while (starts_with_words(text, "--")) text = text.subspan(1);
+  if (!starts_with_words(text, end)) return damaged("it is cut short, or has a dash before its END line");
+
+  auto body = decode_base64(digits);
+  if (!body) return damaged("what stands between BEGIN and END is not base64");
+  block.body = std::move(*body);
+  return block;
+}
+
+/// `text` starts after the words of our own BEGIN line.
 Result<PemBlock> take_block(Kind kind, ByteView& text) {
   const std::size_t name_size = find_words(text, "--");
   if (name_size > kLongestName || name_size == text.size()) return damaged("its BEGIN line does not end in -----");
@@ -37,15 +78,15 @@ Result<PemBlock> take_block(Kind kind, ByteView& text) {
   std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
 
   text = text.subspan(name_size);
-  while (starts_with_words(text, "-")) text = text.subspan(1);
-  const ByteView digits = text.first(find_words(text, "-"));
-  text = text.subspan(digits.size());
-  while (starts_with_words(text, "--")) text = text.subspan(1);
-  if (!starts_with_words(text, "-endcsidh")) return damaged("it is cut short, or has a dash before its END line");
+  return take_body({kind, std::move(name)}, text, "-endcsidh");
+}
 
-  auto body = decode_base64(digits);
-  if (!body) return damaged("what stands between BEGIN and END is not base64");
-  return PemBlock{kind, std::move(name), std::move(*body)};
+/// Nothing, if no block starts here.
+std::optional<Result<PemBlock>> take_any_block(ByteView& text) {
+  if (skip(text, kBeginPrivate)) return take_block(Kind::private_key, text);
+  if (skip(text, kBeginPublic)) return take_block(Kind::public_key, text);
+  if (auto labelled = take_hpqc_label(text)) return take_body(*std::move(labelled), text, "-endctidh");
+  return std::nullopt;
 }
 
 void append(SecretBytes& out, ByteView line) {
@@ -59,18 +100,18 @@ Result<std::vector<PemBlock>> decode_pem(ByteView text) {
   const bool is_pem = find_words(text, "---begin") < text.size();
   std::vector<PemBlock> blocks;
   while (!text.empty()) {
-    const bool is_private = starts_with_words(text, kBeginPrivate);
-    if (!is_private && !starts_with_words(text, kBeginPublic)) {
+    auto block = take_any_block(text);
+    if (!block) {
       text = text.subspan(1);
       continue;
     }
-    text = text.subspan((is_private ? kBeginPrivate : kBeginPublic).size());
-    auto block = take_block(is_private ? Kind::private_key : Kind::public_key, text);
-    if (!block) return block.error();
-    blocks.push_back(std::move(*block));
+    if (!*block) return block->error();
+    blocks.push_back(std::move(**block));
   }
   if (is_pem && blocks.empty()) {
-    return Error{Code::invalid_argument, "this PEM file holds no CSIDH PRIVATE KEY or CSIDH PUBLIC KEY block"};
+    return Error{
+        Code::invalid_argument,
+        "this PEM file holds no CSIDH PRIVATE KEY or CSIDH PUBLIC KEY block, nor a key of CTIDH alone from hpqc"};
   }
   return blocks;
 }

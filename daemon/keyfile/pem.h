@@ -17,7 +17,8 @@ struct PemBlock {
   SecretBytes body;
 };
 
-/// Every CSIDH block in the output of visible_text. Refuses a damaged one, and a text with only other kinds of block.
+/// Every CSIDH block in the output of visible_text, under our labels or those of Katzenpost's hpqc.
+/// Refuses a damaged one, and a text with only other kinds of block.
 Result<std::vector<PemBlock>> decode_pem(ByteView text);
 
 SecretBytes encode_pem(Kind kind, std::string_view name, ByteView body);

@@ -20,8 +20,15 @@ int main(int argc, char** /*argv*/) {
     SecretBytes bytes = PrivateKey::generate(suite, random)->encode();
     VALGRIND_MAKE_MEM_UNDEFINED(bytes.data(), bytes.size());
     const PrivateKey key = *PrivateKey::parse(suite, bytes);
-    for (SecretBytes file : {format_private_key(key, pem), format_private_key(key, hex), format_private_key(key, raw),
-                             keyfile::encode_base64(bytes)}) {
+    const std::string label = "CTIDH" + std::string(suite.name.substr(6)) + " PRIVATE KEY-----";
+    const std::string begin = "-----BEGIN " + label, end = "-----END " + label;
+    SecretBytes of_hpqc = keyfile::encode_base64(bytes);
+    if (suite.name.starts_with("ctidh")) {
+      of_hpqc.insert(of_hpqc.begin(), begin.begin(), begin.end());
+      of_hpqc.insert(of_hpqc.end(), end.begin(), end.end());
+    }
+    for (SecretBytes file : {of_hpqc, format_private_key(key, pem), format_private_key(key, hex),
+                             format_private_key(key, raw), keyfile::encode_base64(bytes)}) {
       VALGRIND_MAKE_MEM_UNDEFINED(file.data(), file.size());
       const SecretBytes read = keyfile::parse_private_key(file, &suite)->encode();
       if (argc > 1 && to_hex(read).empty()) return 1;

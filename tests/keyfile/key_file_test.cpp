@@ -124,6 +124,34 @@ TEST_CASE("text is read however it was saved") {
   }
 }
 
+TEST_CASE("hpqc's labels are read") {
+  const std::string size = GENERATE("511", "512", "1024", "2048");
+  const std::string family = GENERATE("CTIDH", "CTIDH-");
+  const Suite& suite = suite_named("ctidh-" + size);
+  const test::Exchange known = test::vectors_of(suite.name).exchanges.front();
+  const auto block = [](const std::string& label, ByteView key) {
+    return "-----BEGIN " + label + "-----\n" + grouped(text(encode_base64(key)), 64, "", "\n") + "-----END " + label +
+           "-----\n";
+  };
+  const std::string both =
+      block(family + size + " PUBLIC KEY", known.public_key) + block(family + size + " PRIVATE KEY", known.private_key);
+  for (const auto& [way, saved] : ways_to_save(both)) {
+    CAPTURE(way);
+    const auto private_key = parse_private_key(bytes_of(saved));
+    const auto public_key = parse_public_key(bytes_of(saved));
+    REQUIRE((private_key && public_key));
+    CHECK(&private_key->suite() == &suite);
+    CHECK(std::ranges::equal(private_key->encode(), known.private_key));
+    CHECK((public_key->field == suite.field && public_key->bytes == known.public_key));
+  }
+  const auto read = [&](const std::string& label, ByteView key) {
+    return parse_private_key(bytes_of(block(label, key)));
+  };
+  check_refusal(read(family + size + "-X25519 PRIVATE KEY", known.private_key), "a key of CTIDH alone");
+  check_refusal(read(family + size + " PRIVATE KEY", Bytes(known.private_key.size(), 3)), "several sizes of highctidh");
+  check_refusal(parse_private_key(bytes_of(both.substr(0, both.size() - 60))), "cut short");
+}
+
 TEST_CASE("raw bytes are never trimmed or taken for text") {
   const Suite& suite = suite_named("ctidh-512");
   Bytes key(suite.private_key_bytes());
@@ -174,7 +202,7 @@ TEST_CASE("a mistake is named") {
   check_refusal(as_private(private_pem + private_pem), "2 private keys");
   check_refusal(as_private(private_pem.substr(0, 100)), "cut short");
   check_refusal(as_private(replaced(private_pem, "-----\n", "-----\n!")), "not base64");
-  check_refusal(as_private(replaced(private_pem, "ctidh-512", "ctidh-4096")), "UNKNOWN_SUITE");
+  check_refusal(as_private(replaced(private_pem, "ctidh-512", "ctidh-8192")), "UNKNOWN_SUITE");
   check_refusal(as_private(replaced(private_pem, " ctidh-512", "")), "names no suite");
   check_refusal(as_private(replaced(private_pem, "CSIDH ", "EC ")), "no CSIDH PRIVATE KEY");
   check_refusal(as_private(text(encode_pem(Kind::private_key, suite.name, Bytes(74)))), "ZERO_KEY");
