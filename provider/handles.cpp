@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "provider/shared.h"
+#include "lib/base/shared.h"
 
 namespace csidh::provider {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lib/base/cpu.h"
-#include "provider/shared.h"
+#include "lib/base/shared.h"
 
 namespace csidh::provider {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <list>
 
-#include "provider/shared.h"
+#include "lib/base/shared.h"
 #include "sdk/core/connection.h"
 
 namespace csidh::provider {

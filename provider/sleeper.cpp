@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "provider/shared.h"
+#include "lib/base/shared.h"
 
 namespace csidh::provider {
 namespace {

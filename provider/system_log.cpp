@@ -5,8 +5,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "lib/base/shared.h"
 #include "lib/net/descriptor.h"
-#include "provider/shared.h"
 
 namespace csidh::provider {
 namespace {

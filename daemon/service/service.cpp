@@ -8,10 +8,10 @@
 #include <deque>
 #include <mutex>
 
-#include "daemon/service/cores.h"
 #include "daemon/service/dispatcher.h"
 #include "daemon/service/or_abort.h"
 #include "daemon/service/self_test.h"
+#include "lib/base/cores.h"
 #include "lib/base/cpu.h"
 #include "lib/base/thread.h"
 #include "lib/net/descriptor.h"

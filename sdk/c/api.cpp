@@ -1,24 +1,44 @@
-// The C functions: each checks its arguments, asks the context's Exchanger, and copies the answer out.
+// The C functions: each checks its arguments, has the operation performed, and copies the answer out.
 #include <algorithm>
 #include <cstring>
 
+#include "daemon/groupaction/key_stream.h"
 #include "lib/base/version.h"
 #include "sdk/c/boundary.h"
 #include "sdk/core/in_process.h"
+#include "sdk/core/kept_connections.h"
+#include "sdk/core/shared_batches.h"
 #include "sdk/core/through_daemon.h"
 
 using namespace csidh;
 using namespace csidh::library;
 
+namespace csidh::library {
+
+struct Performer {
+  bool holds_keys;
+  /// Takes what Exchanger::begin does, and blocks until it is done.
+  std::function<void(std::span<Operation>)> perform;
+};
+
+}  // namespace csidh::library
+
 struct csidh_context {
   const Suite& suite;
-  std::unique_ptr<const sdk::Exchanger> exchanger;
+  Performer performer;
+  csidh_error* error;
+
+  [[nodiscard]] Result<Operation> perform(Operation operation) const {
+    performer.perform({&operation, 1});
+    if (operation.error) return *operation.error;
+    return operation;
+  }
 };
 
 namespace {
 
 using Kind = Operation::Kind;
-using Opened = Result<std::unique_ptr<sdk::Exchanger>>;
+using Opened = Result<Performer>;
 
 static_assert(CSIDH_SECRET_SIZE == kKemSecretBytes);
 
@@ -44,13 +64,17 @@ struct Buffer {
                  std::string(name) + " must have " + std::to_string(expected) + " bytes, not " + std::to_string(size)};
   }
   [[nodiscard]] Bytes copy() const { return {data, data + size}; }
-  /// An Exchanger gives results of the right length.
+  /// Results have the right length.
   void fill(ByteView result) const { std::copy_n(result.begin(), size, data); }
 };
 
 template <class Byte>
 Buffer<Byte> curve_in(const csidh_context& context, std::string_view name, Byte* data, std::size_t size) {
   return {name, data, size, context.suite.field->key_bytes};
+}
+
+Buffer<std::uint8_t> private_key_in(const csidh_context& context, std::uint8_t* data, std::size_t size) {
+  return {"private_key", data, size, context.suite.private_key_bytes()};
 }
 
 Buffer<std::uint8_t> secret_in(std::uint8_t* data) { return {"secret", data, kKemSecretBytes, kKemSecretBytes}; }
@@ -70,7 +94,7 @@ Operation with_key(const csidh_context& context, Kind kind, const csidh_key* key
     operation.error = bad_argument("a key needs either bytes or a name");
   } else if (key->bytes != nullptr) {
     operation.settle(operation.key, PrivateKey::parse(context.suite, {key->bytes, key->size}));
-  } else if (!context.exchanger->holds_keys()) {
+  } else if (!context.performer.holds_keys) {
     operation.error = bad_argument("only a daemon holds keys by name");
   } else if (key->name[0] == '\0' || strnlen(key->name, kMaxNameBytes + 1) > kMaxNameBytes) {
     operation.error = bad_argument("a key's name must have from 1 to 255 bytes");
@@ -80,7 +104,10 @@ Operation with_key(const csidh_context& context, Kind kind, const csidh_key* key
   return operation;
 }
 
-Opened through_daemon([[maybe_unused]] std::string_view address, std::uint32_t timeout_ms) {
+enum class Connections { one_for_each_call, kept };
+
+Opened through_daemon([[maybe_unused]] std::string_view address, std::uint32_t timeout_ms,
+                      [[maybe_unused]] Connections connections) {
   if (timeout_ms == 0) return bad_argument("timeout_ms is 0");
 #ifdef CSIDH_ENGINE_ONLY
   return Error{Code::unimplemented, "this libcsidh was built with CSIDH_ENGINE_ONLY, so it has no client"};
@@ -88,14 +115,44 @@ Opened through_daemon([[maybe_unused]] std::string_view address, std::uint32_t t
   const auto parsed = net::parse_address(address);
   if (!parsed) return parsed.error();
   if (!parsed->is_unix()) return bad_argument(in_quotes(address) + " is not unix:PATH; on TCP, use a gRPC library");
-  return {std::make_unique<sdk::ThroughDaemon>(sdk::Route::to(*parsed), std::chrono::milliseconds(timeout_ms))};
+  const sdk::Route route = sdk::Route::to(*parsed);
+  const std::chrono::milliseconds timeout(timeout_ms);
+  if (connections == Connections::kept) {
+    return Performer{
+        true, std::bind_front(&sdk::KeptConnections::perform, std::make_shared<sdk::KeptConnections>(route, timeout))};
+  }
+  return Performer{true, [daemon = sdk::ThroughDaemon(route, timeout)](std::span<Operation> operations) {
+                     daemon.begin(operations)->finish();
+                   }};
 #endif
 }
 
 Opened in_process(const char* backend) {
-  const sdk::InProcess::Settings settings{backend != nullptr ? backend : "auto"};
-  if (const auto engine = Engine::create(settings.backend); !engine) return engine.error();
-  return {std::make_unique<sdk::InProcess>(settings)};
+  const std::string name = backend != nullptr ? backend : "auto";
+  if (const auto engine = Engine::create(name); !engine) return engine.error();
+  return Performer{false, std::bind_front(sdk::compute_in_shared_batches, sdk::InProcess({name}), name)};
+}
+
+/// The caller's random bytes.
+class Stream final : public Random {
+ public:
+  Stream(csidh_stream* read, void* state) : read_(read), state_(state) {}
+
+  Status fill(std::span<std::uint8_t> out) override {
+    if (read_(state_, out.data(), out.size()) == 0) return Ok{};
+    return Error{Reason::randomness_failed, "the caller's stream failed"};
+  }
+
+ private:
+  csidh_stream* read_;
+  void* state_;
+};
+
+Status draw_into(const Buffer<std::uint8_t>& out, const auto& draw) {
+  if (Status usable = check(out); !usable) return usable;
+  const Result<PrivateKey> key = draw();
+  if (key) out.fill(key->encode());
+  return key.status();
 }
 
 Result<const Suite*> any_suite(const char* name) { return find_suite(name != nullptr ? name : ""); }
@@ -112,21 +169,34 @@ Result<const Suite*> small_suite(const char* name) {
                    " are larger than csidh.h's CSIDH_MAX_ sizes, so only csidh_open_with opens it"};
 }
 
-csidh_status open_context(csidh_context** context, const auto& choose_suite, const auto& make_exchanger) {
+csidh_status open_context(csidh_context** context, const auto& choose_suite, const auto& make_performer,
+                          csidh_error* error = nullptr) {
   if (context != nullptr) *context = nullptr;
-  return guarded([&]() -> Status {
-    if (context == nullptr) return is_null("context");
-    const Result<const Suite*> suite = choose_suite();
-    if (!suite) return suite.error();
-    Opened exchanger = make_exchanger();
-    if (!exchanger) return exchanger.error();
-    *context = new csidh_context{**suite, std::move(*exchanger)};
-    return Ok{};
-  });
+  return guarded(
+      [&]() -> Status {
+        if (context == nullptr) return is_null("context");
+        const Result<const Suite*> suite = choose_suite();
+        if (!suite) return suite.error();
+        Opened performer = make_performer();
+        if (!performer) return performer.error();
+        *context = new csidh_context{**suite, *std::move(performer), error};
+        return Ok{};
+      },
+      error);
 }
 
-csidh_status with(const csidh_context* context, const auto& work) {
-  return guarded([&] { return context != nullptr ? work(*context) : Status(is_null("context")); });
+csidh_status with(const csidh_context* context, const auto& work, Stack stack = Stack::own) {
+  return guarded([&] { return context != nullptr ? work(*context) : Status(is_null("context")); },
+                 context != nullptr ? context->error : nullptr, stack);
+}
+
+Status decapsulate(const csidh_context& context, Operation operation, const Buffer<const std::uint8_t>& ciphertext,
+                   std::uint8_t* secret) {
+  if (Status usable = check(ciphertext, secret_in(secret)); !usable) return usable;
+  operation.peer = ciphertext.copy();
+  const auto answer = context.perform(std::move(operation));
+  if (answer) secret_in(secret).fill(answer->secret);
+  return answer.status();
 }
 
 Buffer<std::uint8_t> output_of(const csidh_context& context, const csidh_derivation& entry) {
@@ -153,22 +223,26 @@ csidh_status csidh_open(csidh_context** context, const char* suite, const char* 
 csidh_status csidh_open_daemon(csidh_context** context, const char* suite, const char* address, uint32_t timeout_ms) {
   return open_context(
       context, [&] { return small_suite(suite); },
-      [&] { return through_daemon(address != nullptr ? address : kDefaultAddress, timeout_ms); });
+      [&] {
+        return through_daemon(address != nullptr ? address : kDefaultAddress, timeout_ms,
+                              Connections::one_for_each_call);
+      });
 }
 
 csidh_status csidh_open_with(csidh_context** context, const csidh_options* options) {
+  const bool readable = options != nullptr && options->size == sizeof(csidh_options);
   const auto choose_suite = [&]() -> Result<const Suite*> {
     if (options == nullptr) return is_null("options");
-    if (options->size != sizeof(csidh_options))
-      return bad_argument("options->size is not this release's sizeof(csidh_options)");
+    if (!readable) return bad_argument("options->size is not this release's sizeof(csidh_options)");
     return any_suite(options->suite);
   };
-  return open_context(context, choose_suite, [&]() -> Opened {
+  const auto make_performer = [&]() -> Opened {
     if (options->daemon == nullptr) return in_process(options->backend);
     if (options->backend != nullptr) return bad_argument("options has a backend and a daemon, which chooses its own");
     return through_daemon(*options->daemon != '\0' ? options->daemon : kDefaultAddress,
-                          options->timeout_ms != 0 ? options->timeout_ms : kDefaultTimeoutMs);
-  });
+                          options->timeout_ms != 0 ? options->timeout_ms : kDefaultTimeoutMs, Connections::kept);
+  };
+  return open_context(context, choose_suite, make_performer, readable ? options->error : nullptr);
 }
 
 void csidh_close(csidh_context* context) { delete context; }
@@ -184,14 +258,41 @@ size_t csidh_public_key_size(const csidh_context* context) {
 csidh_status csidh_generate_key_pair(const csidh_context* context, uint8_t* private_key, size_t private_key_size,
                                      uint8_t* public_key, size_t public_key_size) {
   return with(context, [&](const csidh_context& self) -> Status {
-    const Buffer<uint8_t> private_out{"private_key", private_key, private_key_size, self.suite.private_key_bytes()};
+    const auto private_out = private_key_in(self, private_key, private_key_size);
     const auto public_out = curve_in(self, "public_key", public_key, public_key_size);
     if (Status usable = check(private_out, public_out); !usable) return usable;
-    const auto pair = self.exchanger->perform({Kind::generate_key_pair, &self.suite});
+    const auto pair = self.perform({Kind::generate_key_pair, &self.suite});
     if (!pair) return pair.error();
     private_out.fill(pair->key->encode());
     public_out.fill(pair->public_key);
     return Ok{};
+  });
+}
+
+csidh_status csidh_generate_private_key(const csidh_context* context, uint8_t* private_key, size_t private_key_size) {
+  return with(context, [&](const csidh_context& self) {
+    SystemRandom random;
+    return draw_into(private_key_in(self, private_key, private_key_size),
+                     [&] { return PrivateKey::generate(self.suite, random); });
+  });
+}
+
+csidh_status csidh_private_key_from_stream(const csidh_context* context, csidh_stream* stream, void* state,
+                                           uint8_t* private_key, size_t private_key_size) {
+  const auto draw = [&](const csidh_context& self) -> Status {
+    if (stream == nullptr) return is_null("stream");
+    Stream random(stream, state);
+    return draw_into(private_key_in(self, private_key, private_key_size),
+                     [&] { return key_from_stream(self.suite, random); });
+  };
+  return with(context, draw, Stack::callers);
+}
+
+csidh_status csidh_validate_private_key(const csidh_context* context, const uint8_t* private_key,
+                                        size_t private_key_size) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    if (private_key == nullptr) return is_null("private_key");
+    return PrivateKey::parse(self.suite, {private_key, private_key_size}).status();
   });
 }
 
@@ -200,7 +301,7 @@ csidh_status csidh_get_public_key(const csidh_context* context, const csidh_key*
   return with(context, [&](const csidh_context& self) -> Status {
     const auto out = curve_in(self, "public_key", public_key, public_key_size);
     if (Status usable = check(out); !usable) return usable;
-    const auto answer = self.exchanger->perform(with_key(self, Kind::get_public_key, key));
+    const auto answer = self.perform(with_key(self, Kind::get_public_key, key));
     if (answer) out.fill(answer->public_key);
     return answer.status();
   });
@@ -210,7 +311,7 @@ csidh_status csidh_validate(const csidh_context* context, const uint8_t* public_
   return with(context, [&](const csidh_context& self) -> Status {
     const auto in = curve_in(self, "public_key", public_key, public_key_size);
     if (Status usable = check(in); !usable) return usable;
-    return self.exchanger->perform({.kind = Kind::validate, .suite = &self.suite, .peer = in.copy()}).status();
+    return self.perform({.kind = Kind::validate, .suite = &self.suite, .peer = in.copy()}).status();
   });
 }
 
@@ -220,7 +321,7 @@ csidh_status csidh_encapsulate(const csidh_context* context, const uint8_t* publ
     const auto in = curve_in(self, "public_key", public_key, public_key_size);
     const auto out = curve_in(self, "ciphertext", ciphertext, ciphertext_size);
     if (Status usable = check(in, out, secret_in(secret)); !usable) return usable;
-    const auto answer = self.exchanger->perform({.kind = Kind::encapsulate, .suite = &self.suite, .peer = in.copy()});
+    const auto answer = self.perform({.kind = Kind::encapsulate, .suite = &self.suite, .peer = in.copy()});
     if (!answer) return answer.error();
     out.fill(answer->public_key);
     secret_in(secret).fill(answer->secret);
@@ -234,15 +335,29 @@ csidh_status csidh_decapsulate(const csidh_context* context, const csidh_key* ke
   return with(context, [&](const csidh_context& self) -> Status {
     Operation operation = with_key(self, Kind::decapsulate, key);
     if (operation.error) return *operation.error;
+    if (operation.key) {
+      const auto ours = curve_in(self, "public_key", public_key, public_key_size);
+      if (Status usable = check(ours); !usable) return usable;
+      operation.public_key = ours.copy();
+    }
+    return decapsulate(self, std::move(operation), curve_in(self, "ciphertext", ciphertext, ciphertext_size), secret);
+  });
+}
+
+csidh_status csidh_decapsulate_held(const csidh_context* context, const char* name, const uint8_t* public_key,
+                                    size_t public_key_size, const uint8_t* ciphertext, size_t ciphertext_size,
+                                    uint8_t secret[CSIDH_SECRET_SIZE]) {
+  return with(context, [&](const csidh_context& self) -> Status {
+    if (name == nullptr) return is_null("name");
+    const csidh_key key{.name = name};
+    Operation operation = with_key(self, Kind::decapsulate, &key);
+    if (operation.error) return *operation.error;
     const auto ours = curve_in(self, "public_key", public_key, public_key_size);
-    const auto in = curve_in(self, "ciphertext", ciphertext, ciphertext_size);
-    if (Status usable = operation.key ? check(ours) : Ok{}; !usable) return usable;
-    if (Status usable = check(in, secret_in(secret)); !usable) return usable;
-    if (operation.key) operation.public_key = ours.copy();
-    operation.peer = in.copy();
-    const auto answer = self.exchanger->perform(std::move(operation));
-    if (answer) secret_in(secret).fill(answer->secret);
-    return answer.status();
+    if (Status usable = check(ours); !usable) return usable;
+    operation.public_key = ours.copy();
+    // The daemon would not check it.
+    if (operation.public_key == Bytes(ours.size)) return Error{Reason::base_curve, "public_key is all zeros"};
+    return decapsulate(self, std::move(operation), curve_in(self, "ciphertext", ciphertext, ciphertext_size), secret);
   });
 }
 
@@ -264,7 +379,7 @@ csidh_status csidh_derive_batch(const csidh_context* context, csidh_derivation* 
       for (const csidh_derivation& entry : entries.subspan(settled, std::min(kMaxBatchRequests, count - settled))) {
         operations.push_back(derivation_of(self, entry));
       }
-      self.exchanger->begin(operations)->finish();
+      self.performer.perform(operations);
       for (const Operation& operation : operations) {
         if (!operation.error) output_of(self, entries[settled]).fill(operation.secret);
         if (first) first = operation.status();

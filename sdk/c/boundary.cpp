@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <array>
 #include <system_error>
 
 #include "sdk/core/own_stack.h"
@@ -26,16 +25,20 @@ constexpr General kGeneral[] = {{Code::invalid_argument, CSIDH_BAD_ARGUMENT, "BA
                                 {Code::resource_exhausted, CSIDH_OVERLOADED, "OVERLOADED"}};
 
 /// Of a fixed size, so that running out of memory can be reported too.
-thread_local std::array<char, 256> last_error;
+thread_local csidh_error last_error;
 
 csidh_status record(csidh_status status, std::string_view message) {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  last_error.text[message.copy(last_error.text, sizeof last_error.text - 1)] = '\0';
   return status;
 }
 
-csidh_status run(const std::function<Status()>& work) noexcept try {
+csidh_status run(const std::function<Status()>& work, Stack stack) noexcept try {
   Status status = Ok{};
-  sdk::OwnStack().run([&] { status = work(); });
+  if (stack == Stack::own) {
+    sdk::OwnStack::run_on_spare([&] { status = work(); });
+  } else {
+    status = work();
+  }
   return status ? CSIDH_OK : record(status_of(status.error()), status.error().message);
 } catch (const std::bad_alloc&) {
   return record(CSIDH_OUT_OF_MEMORY, "there is not enough memory");
@@ -53,11 +56,12 @@ csidh_status status_of(const Error& error) noexcept {
   return general != std::end(kGeneral) ? general->status : CSIDH_INTERNAL;
 }
 
-csidh_status cross(const std::function<Status()>& work) noexcept {
+csidh_status cross(const std::function<Status()>& work, csidh_error* error, Stack stack) noexcept {
   // Cancelling a thread unwinds it, which cannot pass from our stack to the caller's.
   int before = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-  const csidh_status status = run(work);
+  const csidh_status status = run(work, stack);
+  if (status != CSIDH_OK && error != nullptr) *error = last_error;
   pthread_setcancelstate(before, nullptr);
   return status;
 }
@@ -75,4 +79,4 @@ const char* csidh_status_name(int status) {
   return "UNKNOWN";
 }
 
-const char* csidh_last_error() { return csidh::library::last_error.data(); }
+const char* csidh_last_error() { return csidh::library::last_error.text; }

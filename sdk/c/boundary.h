@@ -10,10 +10,15 @@ namespace csidh::library {
 
 csidh_status status_of(const Error& error) noexcept;
 
-/// Records a failure for csidh_last_error.
-csidh_status cross(const std::function<Status()>& work) noexcept;
+/// Work that calls the caller back stays on the caller's stack, since Go and Python check where theirs is.
+enum class Stack { own, callers };
+
+/// Records a failure for csidh_last_error, and in `error` unless that is null.
+csidh_status cross(const std::function<Status()>& work, csidh_error* error, Stack stack) noexcept;
 
 /// A std::function that only refers to `work` is made without allocating.
-csidh_status guarded(const auto& work) noexcept { return cross(std::cref(work)); }
+csidh_status guarded(const auto& work, csidh_error* error, Stack stack = Stack::own) noexcept {
+  return cross(std::cref(work), error, stack);
+}
 
 }  // namespace csidh::library

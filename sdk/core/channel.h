@@ -31,7 +31,10 @@ class Channel final : public Pending {
 
   /// Once done: the serialised reply, or the daemon's refusal. TIMED_OUT after the timeout, and Code::unavailable if
   /// the daemon cannot be reached.
-  Result<SecretBytes> take_reply() { return *std::exchange(reply_, std::nullopt); }
+  Result<SecretBytes> take_reply() {
+    request_ = {};  // It may hold a private key, and the channel may live long.
+    return *std::exchange(reply_, std::nullopt);
+  }
 
   /// Waits for GetStatus.
   Result<DaemonStatus> status(std::chrono::milliseconds timeout);

@@ -3,6 +3,9 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <system_error>
@@ -25,6 +28,9 @@ struct Visit {
 
 /// The one that this thread is in, if any. makecontext passes no pointers.
 thread_local Visit* current = nullptr;
+
+/// Wiped mappings, or null. They take no lock, so a fork cannot strand one.
+constinit std::array<std::atomic<std::byte*>, 8> spares{};
 
 void enter() {
   Visit& visit = *current;
@@ -50,10 +56,28 @@ void OwnStack::map() {
   mapping_ = static_cast<std::byte*>(mapping);
 }
 
+void OwnStack::wipe_all() {
+  if (mapping_ != nullptr) wipe(mapping_ + kGuardBytes, stack_bytes());
+}
+
 OwnStack::~OwnStack() {
-  if (mapping_ == nullptr) return;
-  wipe(mapping_ + kGuardBytes, stack_bytes());
-  munmap(mapping_, kGuardBytes + stack_bytes());
+  wipe_all();
+  if (mapping_ != nullptr) munmap(mapping_, kGuardBytes + stack_bytes());
+}
+
+void OwnStack::run_on_spare(const std::function<void()>& function) {
+  struct Lease : OwnStack {
+    Lease() {
+      for (auto& spare : spares) mapping_ = mapping_ != nullptr ? mapping_ : spare.exchange(nullptr);
+    }
+    ~Lease() {
+      const auto free = std::ranges::find_if(spares, [](const auto& spare) { return spare == nullptr; });
+      if (free == spares.end()) return;
+      wipe_all();
+      mapping_ = free->exchange(mapping_);  // Another thread may have been quicker.
+    }
+  };
+  Lease().run(function);
 }
 
 void OwnStack::run(const std::function<void()>& function) {

@@ -18,8 +18,13 @@ class OwnStack {
   /// is already on such a stack stays there. Throws if there is no memory.
   void run(const std::function<void()>& function);
 
+  /// The same on a stack that is wiped at once. The process keeps a few of them mapped, since the page faults of a new
+  /// one take longer than all else around an action.
+  static void run_on_spare(const std::function<void()>& function);
+
  private:
   void map();
+  void wipe_all();
 
   std::byte* mapping_ = nullptr;
 };

@@ -20,4 +20,10 @@ class ThroughDaemon final : public Exchanger {
   std::chrono::milliseconds timeout_, margin_;
 };
 
+/// Those that are worth asking for.
+std::vector<Operation*> without_errors(std::span<Operation> operations);
+
+/// Leaves its results, or an error, in each operation that was asked for.
+void settle(std::span<Operation* const> asked, const Result<SecretBytes>& reply);
+
 }  // namespace csidh::sdk

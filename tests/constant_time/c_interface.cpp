@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "daemon/groupaction/suite.h"
 #include "lib/base/bytes.h"
 #include "lib/base/declassify.h"
 #include "tests/support/backends.h"
@@ -37,6 +38,26 @@ Bytes revealed(Bytes secret) {
   return secret;
 }
 
+/// These are quick enough to try in every suite.
+void make_private_keys_alone() {
+  const auto stream = [](void* /*state*/, std::uint8_t* bytes, std::size_t size) {
+    return RAND_priv_bytes_ex(nullptr, bytes, size, 0) - 1;
+  };
+  for (const Suite& suite : suites()) {
+    const csidh_options options{.size = sizeof options, .suite = suite.name.data()};
+    csidh_context* context = nullptr;
+    INVARIANT(csidh_open_with(&context, &options) == CSIDH_OK);
+    Bytes key(csidh_private_key_size(context));
+    for (const bool from_stream : {false, true}) {
+      INVARIANT((from_stream ? csidh_private_key_from_stream(context, stream, nullptr, key.data(), key.size())
+                             : csidh_generate_private_key(context, key.data(), key.size())) == CSIDH_OK);
+      INVARIANT(csidh_validate_private_key(context, key.data(), key.size()) == CSIDH_OK);
+      revealed({key.begin(), key.begin() + 8});
+    }
+    csidh_close(context);
+  }
+}
+
 int run(std::span<char*> arguments) {
   csidh_context* context = nullptr;
   const csidh_status opened = csidh_open(&context, arguments.size() > 2 ? arguments[2] : "ctidh-511", arguments[0]);
@@ -58,6 +79,7 @@ int run(std::span<char*> arguments) {
     }
     return 0;
   }
+  make_private_keys_alone();
   VALGRIND_MAKE_MEM_UNDEFINED(private_key.data(), key.size);
   INVARIANT(csidh_get_public_key(context, &key, theirs.data(), size) == CSIDH_OK && theirs == ours);
   INVARIANT(csidh_encapsulate(context, ours.data(), size, theirs.data(), size, sent.data()) == CSIDH_OK);

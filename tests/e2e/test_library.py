@@ -113,6 +113,21 @@ def test_the_client_uses_held_keys_from_many_threads(call, holder):
         assert set(threads.map(use, range(4))) == {(EXCHANGE.public_key, EXCHANGE.shared_curve, EXCHANGE.kem_secret)}
 
 
+def test_only_decapsulate_held_checks_a_held_keys_public_key(call, holder):
+    context, ciphertext = connect(call, holder.address), EXCHANGE.peer_public_key
+
+    def outcome(function, key, public_key):
+        secret = ctypes.create_string_buffer(32)
+        return call(function, context, key, public_key, ciphertext, ctypes.byref(secret)), secret.raw
+
+    name, right = ctypes.c_char_p(b"held"), ("OK", EXCHANGE.kem_secret)
+    assert outcome("decapsulate", ctypes.byref(Key(name=b"held")), ciphertext) == right
+    assert outcome("decapsulate_held", name, EXCHANGE.public_key) == right
+    for wrong, status in (ciphertext, "WRONG_PUBLIC_KEY"), (bytes(64), "BASE_CURVE"), (b"", "WRONG_LENGTH"):
+        assert outcome("decapsulate_held", name, wrong) == (status, bytes(32))
+    assert outcome("decapsulate_held", None, EXCHANGE.public_key)[0] == "BAD_ARGUMENT"
+
+
 def test_the_client_keeps_each_entry_of_a_batch_apart(call, holder):
     own, peer = Key(EXCHANGE.private_key, 74), EXCHANGE.peer_public_key
     cases = [

@@ -166,6 +166,46 @@ TEST_CASE("each thread has its own last error") {
   CHECK(std::string(csidh_last_error()) == "context is null");
 }
 
+TEST_CASE("a context can keep its failures' text in the caller's memory, from opening on") {
+  csidh_error error{};
+  csidh_options options{.size = sizeof(options), .suite = "ctidh-513", .error = &error};
+  csidh_context* opened = nullptr;
+  CHECK(csidh_open_with(&opened, &options) == CSIDH_UNKNOWN_SUITE);
+  CHECK_THAT(error.text, Catch::Matchers::StartsWith("there is no suite"));
+  options.suite = kQuick;
+  REQUIRE(csidh_open_with(&opened, &options) == CSIDH_OK);
+  const Context context(opened, csidh_close);
+  CHECK(std::async(std::launch::async, csidh_validate, opened, nullptr, 0).get() == CSIDH_BAD_ARGUMENT);
+  CHECK(std::string(error.text) == "public_key is null");
+}
+
+TEST_CASE("threads that share batches each get their own answer or refusal") {
+  const Vectors vectors = vectors_of(kQuick);
+  const auto is_right = [&](std::size_t caller) {
+    const Exchange& known = vectors.exchanges[caller % vectors.exchanges.size()];
+    csidh_context* opened = nullptr;
+    if (csidh_open(&opened, kQuick, nullptr) != CSIDH_OK) return false;
+    const Context context(opened, csidh_close);
+    const csidh_key key = key_in(known.private_key);
+    Bytes curve(64);
+    if (caller % 5 == 0) return derive_into(curve, context, known.private_key, Bytes(64, 1)) == CSIDH_NOT_SUPERSINGULAR;
+    if (caller % 5 == 2) {
+      Bytes sent(CSIDH_SECRET_SIZE), received(CSIDH_SECRET_SIZE);
+      const std::uint8_t* ours = known.public_key.data();
+      return csidh_encapsulate(opened, ours, 64, curve.data(), 64, sent.data()) == CSIDH_OK &&
+             csidh_decapsulate(opened, &key, ours, 64, curve.data(), 64, received.data()) == CSIDH_OK &&
+             sent == received;
+    }
+    if (caller % 5 == 1)
+      return csidh_get_public_key(opened, &key, curve.data(), 64) == CSIDH_OK && curve == known.public_key;
+    return derive_into(curve, context, known.private_key, known.peer_public_key) == CSIDH_OK &&
+           curve == known.shared_curve;
+  };
+  std::vector<std::future<bool>> calls;
+  for (std::size_t caller = 0; caller < 24; ++caller) calls.push_back(std::async(std::launch::async, is_right, caller));
+  for (auto& call : calls) CHECK(call.get());
+}
+
 TEST_CASE("a failed allocation is a status, writes nothing and leaks nothing") {
   const Context context = open_context();
   const Exchange known = vectors_of(kQuick).exchanges.front();

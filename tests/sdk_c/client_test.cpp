@@ -37,6 +37,39 @@ TEST_CASE("each way in which a daemon fails has its status") {
   CHECK(failure_with([](FakeDaemon&) {}, 20) == CSIDH_TIMED_OUT);
 }
 
+TEST_CASE("csidh_open_with keeps its connection, and asks once more if that leads to a daemon that leaves") {
+  FakeDaemon daemon;
+  const std::string address = daemon.address().text();
+  const csidh_options options{.size = sizeof options, .suite = kQuick, .daemon = address.c_str()};
+  csidh_context* opened = nullptr;
+  REQUIRE(csidh_open_with(&opened, &options) == CSIDH_OK);
+  const Context context(opened, csidh_close);
+  const auto status_with = [&](const std::function<void()>& play) {
+    Bytes peer(64, 1), ciphertext(64), secret(32);
+    auto call = std::async(std::launch::async, csidh_encapsulate, opened, peer.data(), 64, ciphertext.data(), 64,
+                           secret.data());
+    play();
+    return call.get();
+  };
+  const auto answer = [](FakeDaemon& on) { on.answer(on.read().id, encapsulated(Bytes(64, 7), Bytes(32, 7))); };
+  const auto leave = [](FakeDaemon& on) { on.refuse(on.read().id, {Reason::shutting_down, ""}); };
+
+  CHECK(status_with([&] { answer(daemon.accept()); }) == CSIDH_OK);
+  CHECK(status_with([&] { daemon.refuse(daemon.read().id, {Reason::queue_full, ""}); }) == CSIDH_OVERLOADED);
+  CHECK(status_with([&] { answer(daemon); }) == CSIDH_OK);
+  CHECK(!daemon.has_caller());
+  CHECK(status_with([&] {
+          daemon.read();
+          daemon.hang_up();
+          answer(daemon.accept());
+        }) == CSIDH_OK);
+  CHECK(status_with([&] {
+          leave(daemon);
+          leave(daemon.accept());
+        }) == CSIDH_UNAVAILABLE);
+  CHECK(!daemon.has_caller());
+}
+
 TEST_CASE("an answer of the wrong length is never copied") {
   const std::size_t secret_size = GENERATE(31, 33);
   CHECK(failure_with([&](FakeDaemon& daemon) {

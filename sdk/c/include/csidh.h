@@ -1,13 +1,14 @@
 /* libcsidh: constant-time CSIDH key exchange, in this process or through csidhd.
  *
  * - Every function is safe from many threads at once, on one context or many, and in a forked child.
+ * - In process, threads that call at once share batches: while all cores are taken, one computes for up to eight.
  * - A call needs under 16 KiB of the caller's stack. It starts no thread, and is no cancellation point.
  * - Buffers need no alignment. Each size must be exact, but csidh-512-ref also reads 74-byte private keys.
  * - Outputs are written only on success. The library wipes its copies of secrets; wipe yours.
  * - Nothing aborts. A failure is a status, and csidh_last_error() explains it.
  */
-#ifndef CSIDH_H
-#define CSIDH_H
+#ifndef LIBCSIDH_CSIDH_H /* CSIDH_H guards the csidh.h of highctidh. */
+#define LIBCSIDH_CSIDH_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -42,7 +43,7 @@ typedef enum csidh_status {
   CSIDH_BAD_ARGUMENT = 9,       /**< A null pointer, an output of the wrong size, or a bad name or address. */
   CSIDH_UNSUPPORTED = 10,       /**< This processor lacks the backend, or this build lacks the client. */
   CSIDH_OUT_OF_MEMORY = 11,     /**< Here or in the daemon. */
-  CSIDH_RANDOMNESS_FAILED = 12, /**< OpenSSL's generator gave no bytes. */
+  CSIDH_RANDOMNESS_FAILED = 12, /**< OpenSSL's generator gave no bytes, or the caller's stream no key. */
   CSIDH_INTERNAL = 13,          /**< Anything else, such as a garbled reply. */
 
   CSIDH_UNAVAILABLE = 14,   /**< The daemon cannot be reached, or is shutting down. */
@@ -52,7 +53,8 @@ typedef enum csidh_status {
   CSIDH_KEY_FORBIDDEN = 18, /**< This user may not use the held key. */
   CSIDH_WRONG_SUITE = 19,   /**< The held key is of another suite than the context. */
 
-  CSIDH_ON_SURFACE = 20 /**< The public key has a square A^2 - 4. Only ctidh-4096 gives it. */
+  CSIDH_ON_SURFACE = 20,      /**< The public key has a square A^2 - 4. Only ctidh-4096 gives it. */
+  CSIDH_WRONG_PUBLIC_KEY = 21 /**< The held key has another public key. Only csidh_decapsulate_held gives it. */
 } csidh_status;
 
 /** The release, such as "0.1.0". */
@@ -64,10 +66,15 @@ CSIDH_API const char* csidh_status_name(int status);
 /** Explains this thread's latest failure, and holds no secret. Its next failure overwrites the text. */
 CSIDH_API const char* csidh_last_error(void);
 
+/** The same text, for callers that move between threads, as goroutines do. See csidh_options. */
+typedef struct csidh_error {
+  char text[256];
+} csidh_error;
+
 /** A suite, and who computes. It holds no secret and never changes. */
 typedef struct csidh_context csidh_context;
 
-/** Makes a context that computes on the calling thread. A null `suite` is "csidh-512", and a null `backend` is the
+/** Makes a context that computes in this process. A null `suite` is "csidh-512", and a null `backend` is the
  * fastest that this processor has. `*context` is null after a failure. */
 CSIDH_CHECKED csidh_status csidh_open(csidh_context** context, const char* suite, const char* backend);
 
@@ -82,12 +89,18 @@ typedef struct csidh_options {
   size_t size;         /**< sizeof(csidh_options). */
   const char* suite;   /**< Null for "csidh-512". */
   const char* backend; /**< As for csidh_open. Must be null with `daemon`. */
-  const char* daemon;  /**< The daemon's "unix:PATH", or "" for its default. Null computes on the calling thread. */
+  const char* daemon;  /**< The daemon's "unix:PATH", or "" for its default. Null computes in this process. */
   uint32_t timeout_ms; /**< For each call to the daemon. 0 is 30 seconds. */
+  /** If not null, it gets the text of each failure, from opening on. It must outlive the context, which then takes one
+   * call at a time. Contexts are cheap, and share batches with each other, so give each caller its own. */
+  csidh_error* error;
 } csidh_options;
 
 /** Like the two above, but for every suite, such as "ctidh-4096". Its keys may exceed the CSIDH_MAX_ sizes, so take the
- * sizes of buffers from csidh_private_key_size and csidh_public_key_size. */
+ * sizes of buffers from csidh_private_key_size and csidh_public_key_size.
+ *
+ * With a daemon, it keeps up to 64 connections open between calls. If one turns out to lead to a daemon that has left,
+ * the call is sent once more on a new connection. */
 CSIDH_CHECKED csidh_status csidh_open_with(csidh_context** context, const csidh_options* options);
 
 /** No call may still be using `context`. Null is allowed. */
@@ -109,6 +122,24 @@ CSIDH_CHECKED csidh_status csidh_generate_key_pair(const csidh_context* context,
                                                    size_t private_key_size, uint8_t* public_key,
                                                    size_t public_key_size);
 
+/** Draws a private key alone, which takes microseconds. This and the next two never ask a daemon. */
+CSIDH_CHECKED csidh_status csidh_generate_private_key(const csidh_context* context, uint8_t* private_key,
+                                                      size_t private_key_size);
+
+/** Writes exactly `size` random bytes and gives 0, or gives anything else to fail. It runs on the caller's thread and
+ * stack, and must return. */
+typedef int csidh_stream(void* state, uint8_t* bytes, size_t size);
+
+/** Draws a private key from the caller's stream. The same bytes give the same key in every release, and in the ctidh
+ * suites the key that highctidh draws. A stream that fails, or yields no key, gives CSIDH_RANDOMNESS_FAILED. */
+CSIDH_CHECKED csidh_status csidh_private_key_from_stream(const csidh_context* context, csidh_stream* stream,
+                                                         void* state, uint8_t* private_key, size_t private_key_size);
+
+/** CSIDH_OK, or CSIDH_WRONG_LENGTH, CSIDH_OUTSIDE_KEY_SPACE or CSIDH_ZERO_KEY. The functions below check keys
+ * themselves. */
+CSIDH_CHECKED csidh_status csidh_validate_private_key(const csidh_context* context, const uint8_t* private_key,
+                                                      size_t private_key_size);
+
 CSIDH_CHECKED csidh_status csidh_get_public_key(const csidh_context* context, const csidh_key* key, uint8_t* public_key,
                                                 size_t public_key_size);
 
@@ -129,6 +160,13 @@ CSIDH_CHECKED csidh_status csidh_decapsulate(const csidh_context* context, const
                                              const uint8_t* public_key, size_t public_key_size,
                                              const uint8_t* ciphertext, size_t ciphertext_size,
                                              uint8_t secret[CSIDH_SECRET_SIZE]);
+
+/** The same with the held key `name`, whose public key must be `public_key`. If the daemon's key has been replaced,
+ * this gives CSIDH_WRONG_PUBLIC_KEY where the function above would give a wrong secret. */
+CSIDH_CHECKED csidh_status csidh_decapsulate_held(const csidh_context* context, const char* name,
+                                                  const uint8_t* public_key, size_t public_key_size,
+                                                  const uint8_t* ciphertext, size_t ciphertext_size,
+                                                  uint8_t secret[CSIDH_SECRET_SIZE]);
 
 /** Gives the curve that both parties reach. It is NOT YET A KEY, since a peer can force it to a known value. Hash it
  * with both public keys, or use the two functions above. */

@@ -1,4 +1,4 @@
-// State that all of the host's threads share, under one lock that a fork cannot leave held.
+// State that all of a process's threads share, under one lock that a fork cannot leave held.
 #pragma once
 
 #include <pthread.h>
@@ -7,7 +7,7 @@
 #include <new>
 #include <optional>
 
-namespace csidh::provider {
+namespace csidh {
 
 /// A thread may take it again. Never pause a job while holding it.
 class ProcessLock {
@@ -57,4 +57,4 @@ class Shared {
   std::optional<ProcessLock> lock_;
 };
 
-}  // namespace csidh::provider
+}  // namespace csidh

@@ -1,4 +1,4 @@
-#include "daemon/service/cores.h"
+#include "lib/base/cores.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "lib/base/cpu.h"
 
-namespace csidh::service {
+namespace csidh {
 namespace {
 
 /// Where there is no limit, the quota is "max" or -1.
@@ -43,4 +43,4 @@ std::size_t usable_cores() {
   return static_cast<std::size_t>(std::ceil(std::min(allowed, cpu_quota().value_or(allowed))));
 }
 
-}  // namespace csidh::service
+}  // namespace csidh

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace csidh::service {
+namespace csidh {
 
 /// The tightest CPU quota on our cgroup and its ancestors, in cores, for version 1 or 2. None if there is no quota.
 /// /proc and /sys are looked for under `root`.
@@ -14,4 +14,4 @@ std::optional<double> cpu_quota(const std::string& root = "");
 /// The cores of our CPU affinity, or the quota rounded up if that is less.
 std::size_t usable_cores();
 
-}  // namespace csidh::service
+}  // namespace csidh

@@ -1,5 +1,5 @@
 // The default number of workers.
-#include "daemon/service/cores.h"
+#include "lib/base/cores.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ std::optional<double> quota_with(std::initializer_list<std::pair<const char*, co
     create_directories((root / name).parent_path());
     std::ofstream(root / name) << content;
   }
-  const auto quota = service::cpu_quota(root);
+  const auto quota = cpu_quota(root);
   remove_all(root);
   return quota;
 }
@@ -46,7 +46,7 @@ TEST_CASE("CPU affinity limits the usable cores") {
   REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
   CPU_SET(sched_getcpu(), &one);
   REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
-  CHECK(service::usable_cores() == 1);
+  CHECK(usable_cores() == 1);
   REQUIRE(sched_setaffinity(0, sizeof before, &before) == 0);
 }
 
