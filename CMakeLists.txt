@@ -38,6 +38,11 @@ if(CSIDH_PROGRAMS)
   include(cmake/install.cmake)
 endif()
 
+# pip builds the Python package with SKBUILD set. The tests use the same library from the build folder.
+if(SKBUILD OR (CSIDH_TESTS AND CSIDH_PROGRAMS AND NOT CSIDH_SANITIZE AND NOT CMAKE_CROSSCOMPILING))
+  add_subdirectory(sdk/python)
+endif()
+
 if(CSIDH_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,61 +1,56 @@
-// Agrees on a secret through csidhd, with the KEM. Needs Go 1.19 and protoc.
+// Agrees on a secret with the KEM. With an address, that daemon does the work, and cgo is not needed.
 //
-//	go generate && go run . ADDRESS [CA CERT KEY]
+//	go run . [unix:PATH]
 package main
-
-//go:generate sh generate.sh
 
 import (
 	"context"
 	"fmt"
 	"log"
 	"os"
-	"time"
 
-	"csidhd/example/csidhv1"
-	"csidhd/example/dial"
+	"csidhd"
 )
 
-const suite = "ctidh-512"
+func open(suite string) (*csidhd.Exchanger, error) {
+	if len(os.Args) > 1 {
+		return csidhd.Dial(suite, os.Args[1])
+	}
+	return csidhd.Open(suite)
+}
 
-func exchange(daemon csidhv1.KeyExchangeClient) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-
-	// The recipient publishes a public key.
-	pair, err := daemon.GenerateKeyPair(ctx, &csidhv1.GenerateKeyPairRequest{Suite: suite})
+func exchange(ctx context.Context) error {
+	exchanger, err := open("ctidh-512")
 	if err != nil {
 		return err
 	}
+	defer exchanger.Close()
+
+	// The recipient publishes a public key.
+	privateKey, publicKey, err := exchanger.GenerateKeyPair(ctx)
+	if err != nil {
+		return err
+	}
+	defer privateKey.Wipe()
 
 	// The sender makes a secret, and a ciphertext to send.
-	sent, err := daemon.Encapsulate(ctx, &csidhv1.EncapsulateRequest{Suite: suite, PublicKey: pair.PublicKey})
+	ciphertext, sent, err := exchanger.Encapsulate(ctx, publicKey)
 	if err != nil {
 		return err
 	}
 
 	// The recipient finds the same secret.
-	received, err := daemon.Decapsulate(ctx, &csidhv1.DecapsulateRequest{
-		Suite:      suite,
-		Key:        &csidhv1.DecapsulateRequest_PrivateKey{PrivateKey: pair.PrivateKey},
-		PublicKey:  pair.PublicKey,
-		Ciphertext: sent.Ciphertext,
-	})
+	received, err := exchanger.Decapsulate(ctx, privateKey, publicKey, ciphertext)
 	if err != nil {
 		return err
 	}
 
-	fmt.Printf("sender:    %x\nrecipient: %x\n", sent.SharedSecret, received.SharedSecret)
+	fmt.Printf("sender:    %x\nrecipient: %x\n", sent, received)
 	return nil
 }
 
 func main() {
-	connection, err := dial.FromArguments(os.Args[1:])
-	if err == nil {
-		defer connection.Close()
-		err = exchange(csidhv1.NewKeyExchangeClient(connection))
-	}
-	if err != nil {
+	if err := exchange(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 }

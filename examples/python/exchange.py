@@ -1,54 +1,29 @@
-"""Agrees on a secret through csidhd, with the KEM. Needs `pip install grpcio grpcio-tools`.
+"""Agrees on a secret with the KEM. Needs the package csidhd.
 
-Usage: exchange.py ADDRESS [CA CERT KEY]
+Usage: exchange.py [unix:PATH]    with an address, that daemon does the work
 """
 
 import sys
-from pathlib import Path
 
-import grpc
-
-# grpcio compiles the schema as it loads it, and looks for it where Python looks for modules.
-sys.path.append(str(Path(__file__).resolve().parents[2] / "proto"))
-messages, services = grpc.protos_and_services("csidh/v1/key_exchange.proto")
-
-SUITE = "ctidh-512"
-TIMEOUT_SECONDS = 30
+import csidhd
 
 
-def connect(address: str, *tls_files: str) -> grpc.Channel:
-    if not tls_files:
-        return grpc.insecure_channel(address)
-    ca, cert, key = (Path(name).read_bytes() for name in tls_files)
-    return grpc.secure_channel(address, grpc.ssl_channel_credentials(ca, key, cert))
-
-
-def exchange(channel: grpc.Channel) -> None:
-    daemon = services.KeyExchangeStub(channel)
-
+def exchange(exchanger: csidhd.Exchanger) -> None:
     # The recipient publishes a public key.
-    pair = daemon.GenerateKeyPair(messages.GenerateKeyPairRequest(suite=SUITE), timeout=TIMEOUT_SECONDS)
+    private_key, public_key = exchanger.generate_key_pair()
 
     # The sender makes a secret, and a ciphertext to send.
-    sent = daemon.Encapsulate(
-        messages.EncapsulateRequest(suite=SUITE, public_key=pair.public_key), timeout=TIMEOUT_SECONDS
-    )
+    ciphertext, sent = exchanger.encapsulate(public_key)
 
     # The recipient finds the same secret.
-    request = messages.DecapsulateRequest(
-        suite=SUITE, private_key=pair.private_key, public_key=pair.public_key, ciphertext=sent.ciphertext
-    )
-    received = daemon.Decapsulate(request, timeout=TIMEOUT_SECONDS)
+    received = exchanger.decapsulate(private_key, public_key, ciphertext)
 
-    print("sender:   ", sent.shared_secret.hex())
-    print("recipient:", received.shared_secret.hex())
+    print("sender:   ", sent.hex())
+    print("recipient:", received.hex())
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 5):
-        sys.exit(__doc__)
     try:
-        with connect(*sys.argv[1:]) as channel:
-            exchange(channel)
-    except grpc.RpcError as error:
-        sys.exit(f"{error.code().name}: {error.details()}")
+        exchange(csidhd.Exchanger("ctidh-512", daemon=sys.argv[1] if len(sys.argv) > 1 else None))
+    except csidhd.CsidhError as error:
+        sys.exit(str(error))

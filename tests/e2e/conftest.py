@@ -1,6 +1,7 @@
 """Fixtures that every end-to-end test may use."""
 
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +15,8 @@ from support.daemon import Daemon
 from support.environment import PLAIN_BUILD
 from support.fault_injection import Faults, faults_in
 from support.proxies import Site, open_site
+
+sys.path.insert(0, str(PLAIN_BUILD / "python"))  # The package csidhd, as it was built.
 
 
 @pytest.fixture

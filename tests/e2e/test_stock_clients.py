@@ -39,7 +39,7 @@ def go_programs(go):
     tree = PLAIN_BUILD / "go/src"
     shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(ROOT / "proto", tree / "proto")
-    module = shutil.copytree(ROOT / "examples/go", tree / "examples/go")
+    module = shutil.copytree(ROOT / "examples/grpc-go", tree / "examples/grpc-go")
     shutil.copytree(ROOT / "tests/e2e/support/go_client", module / "go_client")
     go("generate", cwd=module)
     go("install", "-buildvcs=false", ".", "./go_client", cwd=module)
@@ -79,7 +79,7 @@ def test_go_example(go_programs, target):
 
 
 def test_python_example(target):
-    assert agree(run(sys.executable, ROOT / "examples/python/exchange.py", *target[1]))
+    assert agree(run(sys.executable, ROOT / "examples/grpc-python/grpc_exchange.py", *target[1]))
 
 
 def test_grpcurl_needs_no_schema(grpcurl, target):

@@ -1,0 +1,3 @@
+module csidhd
+
+go 1.19
