@@ -26,7 +26,7 @@ if(NOT CSIDH_SANITIZE STREQUAL "memory")
 endif()
 csidh_arithmetic(csidh_test_arithmetic tests/support/primes.h csidh::test::TestPrimes NATIVE ${emulated})
 set_target_properties(csidh_test_arithmetic PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # clang-tidy has seen its files.
-set(test_backends emulated ifma avx512f avx2 portable plain)
+set(test_backends emulated ifma avx512f avx2 neon portable plain)
 
 # csidh_test_program(name SOURCES files... USES targets...): a program in tests/bin/.
 function(csidh_test_program name)

@@ -10,7 +10,9 @@
 namespace csidh {
 namespace {
 
-constexpr double kClearlyFaster = 0.9;
+/// The batched path names the backend, so noise must not decide it. A single path need only be faster: no order of
+/// vectors and 64-bit words holds on every processor.
+constexpr double margin_on(Path path) { return path == Path::batched ? 0.9 : 1; }
 
 struct Winner {
   const Backend* backend = nullptr;
@@ -25,7 +27,7 @@ Winner fastest_on(Path path, std::span<const Backend> candidates, const Field& f
     const fp::Arithmetic& arithmetic = candidate.on(path, field);
     if (!timed.insert(&arithmetic).second) continue;
     const double seconds = time(arithmetic, field);
-    const auto wins = [&] { return winner.backend == nullptr || seconds < kClearlyFaster * winner.seconds; };
+    const auto wins = [&] { return winner.backend == nullptr || seconds < margin_on(path) * winner.seconds; };
     // One disturbed measurement must not cost the favourite its place for the life of the process.
     if (winner.backend != nullptr && wins()) {
       winner.seconds = std::min(winner.seconds, time(winner.backend->on(path, field), field));

@@ -12,8 +12,8 @@ using Timer = std::function<double(const fp::Arithmetic&, const Field&)>;
 /// does. Finding out takes about 0.3 ms, and touches no secret.
 double time_chains(const fp::Arithmetic& arithmetic, const Field& field);
 
-/// Each path of the supported backend that is fastest at it in `field`, under the name of the batched one. A backend
-/// must be clearly faster than those before it, so that noise does not decide between equals.
+/// Each path of the supported backend that is fastest at it in `field`, under the name of the batched one. For that
+/// one a backend must be clearly faster than those before it, so that noise does not decide between equals.
 Backend fastest_of(std::span<const Backend> candidates, const Field& field, const Timer& time);
 
 /// Of backends(), as timed at the first call for this field.

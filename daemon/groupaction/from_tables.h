@@ -8,6 +8,7 @@
 #include "lib/fp/prime.h"
 #include "lib/fp_avx/backends.h"
 #include "lib/fp_ifma/backends.h"
+#include "lib/fp_neon/backends.h"
 
 namespace csidh::groupaction {
 
@@ -45,34 +46,36 @@ constexpr auto fields_of(fp::PrimeList<Each...> /*tables*/, std::size_t first_in
                           .small_primes = small_primes_of<Each>}...};
 }
 
+/// `arithmetic` takes the lanes and a Field's index. `singles` are those of 2, 4 and 8 lanes.
+inline std::vector<Backend::Width> widths_from(auto* arithmetic, const std::array<double, 3>& singles) {
+  std::vector<Backend::Width> widths;
+  for (const double each : singles) {
+    const std::size_t lanes = std::size_t{2} << widths.size();
+    widths.push_back({lanes, std::bind_front(arithmetic, lanes), each});
+  }
+  return widths;
+}
+
 /// From the fastest down.
 template <class Primes>
 std::vector<Backend> backends_of() {
-#ifdef __x86_64__
+  Backend ifma{"ifma", "AVX-512 IFMA"}, avx512f{"avx512f", "AVX-512F"}, avx2{"avx2", "AVX2"}, neon{"neon", "NEON"};
+  Backend portable{"portable", "", true, fp::plain_words<Primes>};
+  [[maybe_unused]] const auto provide = [](Backend& backend, bool supported, auto* single, auto* batched,
+                                           const std::array<double, 3>& singles) {
+    backend = {backend.name, backend.needs, supported, std::bind_front(single, 1), widths_from(batched, singles)};
+  };
+#if defined(__x86_64__)
   const CpuFeatures cpu = cpu_features();
-  const auto words = cpu.mulx_adx ? fp::mulx_words<Primes> : fp::plain_words<Primes>;
-  const auto width = [](auto* arithmetic, std::size_t lanes, double singles) {
-    return Backend::Width{lanes, std::bind_front(arithmetic, lanes), singles};
-  };
-  const auto ifma = fp::ifma<Primes>, avx512f = fp::avx512f<Primes>, avx2 = fp::avx2<Primes>;
-  return {
-      {"ifma",
-       "AVX-512 IFMA",
-       cpu.ifma,
-       std::bind_front(ifma, 1),
-       {width(ifma, 2, 1.7), width(ifma, 4, 2.5), width(ifma, 8, 4.4)}},
-      {"avx512f", "AVX-512F", cpu.avx512f, words, {width(avx512f, 4, 2.1), width(avx512f, 8, 3.4)}},
-      {"avx2", "AVX2", cpu.avx2, words, {width(avx2, 4, 2.4), width(avx2, 8, 4.5)}},
-      {"portable", "", true, words},
-  };
-#else
-#ifdef __aarch64__
-  const auto words = fp::armv8_words<Primes>;
-#else
-  const auto words = fp::plain_words<Primes>;
+  provide(ifma, cpu.ifma, fp::ifma<Primes>, fp::ifma<Primes>, {1.7, 2.5, 4.4});
+  provide(avx512f, cpu.avx512f && cpu.avx2, fp::avx2<Primes>, fp::avx512f<Primes>, {1.4, 2.0, 3.6});
+  provide(avx2, cpu.avx2, fp::avx2<Primes>, fp::avx2<Primes>, {1.6, 2.8, 5.4});
+  if (cpu.mulx_adx) portable.single = fp::mulx_words<Primes>;
+#elif defined(__aarch64__)
+  provide(neon, true, fp::neon<Primes>, fp::neon<Primes>, {1.8, 3.7, 7.5});
+  portable.single = fp::armv8_words<Primes>;
 #endif
-  return {{"ifma", "AVX-512 IFMA"}, {"avx512f", "AVX-512F"}, {"avx2", "AVX2"}, {"portable", "", true, words}};
-#endif
+  return {ifma, avx512f, avx2, neon, portable};
 }
 
 }  // namespace csidh::groupaction

@@ -5,9 +5,16 @@
 namespace csidh::fp {
 namespace {
 
-// `multiply` puts half of a[index]·x in one temporary, while the last half, in the other, is added to `word`.
-#define STEP(multiply, index, ahead, add, word, behind) \
-  multiply " %[" #ahead "], %[a" #index "], %[x];" add " %[" #word "], %[" #word "], %[" #behind "];"
+// Puts a half of a[index]·x in a temporary.
+#define HALF(multiply, index, out) ".if " #index " >= %c[first];" multiply " %[" #out "], %[a" #index "], %[x]; .endif;"
+
+// Adds such a half to `word`. The low halves' chain starts at the first product, and the high halves' at the addend.
+#define ADD(start, index, word, half)                                      \
+  ".if " #index " == " start "; adds %[" #word "], %[" #word "], %[" #half \
+  "];"                                                                     \
+  ".elseif " #index " >= %c[first]; adcs %[" #word "], %[" #word "], %[" #half "]; .endif;"
+#define LOW(index, word, half) ADD("%c[first]", index, word, half)
+#define HIGH(index, word, half) ADD("-1", index, word, half)
 
 // out = a `instruction` b, two words at a time.
 #define CARRY_CHAIN(instruction)                                                                           \
@@ -16,27 +23,42 @@ namespace {
 
 struct Armv8 {
   /// There is one carry flag, so the products' low halves make one chain, and their high halves a second.
+  template <std::size_t kFirst>
   [[gnu::always_inline]] static std::uint64_t row(Window& w, const std::uint64_t* a, std::uint64_t x,
                                                   std::uint64_t addend) {
     std::uint64_t s = 0, t = 0, top = 0;
     // clang-format off
-    asm("mul %[s], %[a0], %[x];"
-        STEP("mul", 1, t, "adds", w0, s) STEP("mul", 2, s, "adcs", w1, t) STEP("mul", 3, t, "adcs", w2, s)
-        STEP("mul", 4, s, "adcs", w3, t) STEP("mul", 5, t, "adcs", w4, s) STEP("mul", 6, s, "adcs", w5, t)
-        STEP("mul", 7, t, "adcs", w6, s) STEP("umulh", 0, s, "adcs", w7, t)
+    asm(HALF("mul", 0, s)
+        HALF("mul", 1, t) LOW(0, w0, s) HALF("mul", 2, s) LOW(1, w1, t) HALF("mul", 3, t) LOW(2, w2, s)
+        HALF("mul", 4, s) LOW(3, w3, t) HALF("mul", 5, t) LOW(4, w4, s) HALF("mul", 6, s) LOW(5, w5, t)
+        HALF("mul", 7, t) LOW(6, w6, s) HALF("umulh", 0, s) LOW(7, w7, t)
         "adc %[top], xzr, xzr; adds %[w0], %[w0], %x[addend];"
-        STEP("umulh", 1, t, "adcs", w1, s) STEP("umulh", 2, s, "adcs", w2, t) STEP("umulh", 3, t, "adcs", w3, s)
-        STEP("umulh", 4, s, "adcs", w4, t) STEP("umulh", 5, t, "adcs", w5, s) STEP("umulh", 6, s, "adcs", w6, t)
-        STEP("umulh", 7, t, "adcs", w7, s) "adc %[top], %[top], %[t]"
+        HALF("umulh", 1, t) HIGH(0, w1, s) HALF("umulh", 2, s) HIGH(1, w2, t) HALF("umulh", 3, t) HIGH(2, w3, s)
+        HALF("umulh", 4, s) HIGH(3, w4, t) HALF("umulh", 5, t) HIGH(4, w5, s) HALF("umulh", 6, s) HIGH(5, w6, t)
+        HALF("umulh", 7, t) HIGH(6, w7, s) "adc %[top], %[top], %[t]"
         : [w0] "+&r"(w[0]), [w1] "+&r"(w[1]), [w2] "+&r"(w[2]), [w3] "+&r"(w[3]), [w4] "+&r"(w[4]), [w5] "+&r"(w[5]),
           [w6] "+&r"(w[6]), [w7] "+&r"(w[7]), [s] "=&r"(s), [t] "=&r"(t), [top] "=&r"(top)
         : [a0] "r"(a[0]), [a1] "r"(a[1]), [a2] "r"(a[2]), [a3] "r"(a[3]), [a4] "r"(a[4]), [a5] "r"(a[5]),
-          [a6] "r"(a[6]), [a7] "r"(a[7]), [x] "r"(x), [addend] "rZ"(addend)
+          [a6] "r"(a[6]), [a7] "r"(a[7]), [x] "r"(x), [addend] "rZ"(addend), [first] "i"(kFirst)
         : "cc");
     // clang-format on
     const std::uint64_t lowest = w[0];
     w = {w[1], w[2], w[3], w[4], w[5], w[6], w[7], top};
     return lowest;
+  }
+
+  /// Doubles by shifting, which leaves the carry flag to the addition.
+  template <std::size_t kWords>
+  [[gnu::always_inline]] static void double_and_add_squares(std::uint64_t* wide, const std::uint64_t* a) {
+    std::uint64_t below = 0, low = 0, high = 0, s = 0, t = 0, u = 0;
+    asm volatile(
+        "cmn xzr, xzr; .rept %c[words]; ldr %[u], [%[a]], 8; mul %[lo], %[u], %[u]; umulh %[hi], %[u], %[u];"
+        "ldr %[s], [%[wide]]; extr %[t], %[s], %[below], 63; ldr %[below], [%[wide], 8]; extr %[u], %[below], %[s], 63;"
+        "adcs %[t], %[t], %[lo]; adcs %[u], %[u], %[hi]; stp %[t], %[u], [%[wide]], 16; .endr"
+        : [wide] "+&r"(wide), [a] "+&r"(a), [below] "+&r"(below), [lo] "=&r"(low), [hi] "=&r"(high), [s] "=&r"(s),
+          [t] "=&r"(t), [u] "=&r"(u)
+        : [words] "i"(kWords)
+        : "cc", "memory");
   }
 
   template <std::size_t kWords>

@@ -1,6 +1,7 @@
 // Long multiplication and Montgomery reduction on vectors of limbs, in blocks that fit the registers.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "lib/fp/vector.h"
@@ -9,63 +10,58 @@ namespace csidh::fp {
 
 /// A product is kept as *columns*: sums of limb products that have not been carried yet.
 ///
-/// `Target` supplies `Vector`, and
+/// `Target` supplies `Vector`, its number of `kRegisters`, the multiplier's `kOperandBits`, whether it `kAddsForFree`,
+/// and
 /// - `multiply_add(column, next_column, a, b)`, which adds a·b to the one column, or splits it over both;
-/// - `multiply_low(a, b)`, which is right in the bits of one limb;
+/// - `multiply_low(a, b, addend)`, which is right in the bits of one limb;
+/// - `carry_of(column, radix_bits)`, which gives column/radix, rounded down;
 /// - `cancel(column, a, b, radix_bits)`, which gives (column + a·b)/radix, where that is whole;
-/// - `kKaratsuba`: whether the multiplier has room for sums of limbs.
+/// - `pin(vector)`, which keeps the compiler from reordering the sums that lead to it;
+/// - `karatsuba_pays(blocks)`, for a number of that many blocks.
 ///
-/// The lowest `kZeros` limbs of p + 1 are zero.
-template <class Target, std::size_t kLimbs, std::size_t kBlock, unsigned kRadixBits, std::size_t kZeros>
+/// The lowest `kZeros` limbs of p + 1 are zero. With `kInHalves`, two neighbouring lanes hold halves of one number, as
+/// halves.h describes.
+template <class Target, std::size_t kLimbs, std::size_t kBlock, unsigned kRadixBits, std::size_t kZeros,
+          bool kInHalves = false>
 class Columns {
   using Vector = typename Target::Vector;
   static constexpr std::uint64_t kLimbMask = (std::uint64_t{1} << kRadixBits) - 1;
-  static_assert(kLimbs % kBlock == 0);
+  static_assert(kLimbs % kBlock == 0 && kBlock > 2);
+
+  /// Then a sum of two limbs does not fit the multiplier.
+  static constexpr bool kFullRadix = kRadixBits == Target::kOperandBits;
+
+  /// Whether a product of this many limbs takes a step of Karatsuba's method.
+  static constexpr bool is_halved(std::size_t size) {
+    return size % (2 * kBlock) == 0 && Target::karatsuba_pays(size / kBlock);
+  }
 
  public:
   static constexpr std::size_t kCount = 2 * kLimbs;
 
+  /// How far a long product or a reduction can move a column, counted in limb products.
+  ///
+  /// In the full radix, a step of Karatsuba's method is exact for the number but not for each column, which can turn
+  /// negative. A column then takes two columns of half products, loses two, and gains under two products for the sums'
+  /// top bits. Only in the lowest step are those four sure to be positive. A reduction that takes such a step is two
+  /// reductions and two products of half the size, and so stays within the same bound.
+  static constexpr std::size_t column_load(std::size_t size = kLimbs) {
+    if (!kFullRadix || !is_halved(size)) return size;
+    return (is_halved(size / 2) ? 4 : 2) * column_load(size / 2) + 2;
+  }
+
   /// t = a·b.
   [[gnu::always_inline]] static void multiply(Vector* t, const Vector* a, const Vector* b) {
-    if constexpr (Target::kKaratsuba) {
-      karatsuba<kLimbs, false>(t, a, b);
-    } else {
-      // The blocks on the diagonal cover all columns, so nothing needs clearing.
-      for (std::size_t i = 0; i < kLimbs; i += kBlock) run<multiply_block<false>>(t + 2 * i, a + i, b + i);
-      for (std::size_t i = 0; i < kLimbs; i += kBlock) {
-        for (std::size_t j = 0; j < kLimbs; j += kBlock) {
-          if (i != j) run<multiply_block<true>>(t + i + j, a + i, b + j);
-        }
-      }
-    }
+    product<kLimbs, false>(t, a, b);
   }
 
   /// t += a·b.
   [[gnu::always_inline]] static void multiply_add(Vector* t, const Vector* a, const Vector* b) {
-    if constexpr (Target::kKaratsuba) {
-      Vector product[kCount];
-      multiply(product, a, b);
-#pragma GCC unroll 12
-      for (std::size_t i = 0; i < kCount; ++i) t[i] += product[i];
-    } else {
-      for (std::size_t i = 0; i < kLimbs; i += kBlock) {
-        for (std::size_t j = 0; j < kLimbs; j += kBlock) run<multiply_block<true>>(t + i + j, a + i, b + j);
-      }
-    }
+    add_product<kLimbs>(t, a, b);
   }
 
   /// t = a².
-  [[gnu::always_inline]] static void square(Vector* t, const Vector* a) {
-    if constexpr (Target::kKaratsuba) {
-      karatsuba<kLimbs, true>(t, a, a);
-    } else {
-      clear(t);
-      for (std::size_t i = 0; i < kLimbs; i += kBlock) {
-        for (std::size_t j = 0; j < i; j += kBlock) run<multiply_block<true>>(t + i + j, a + i, a + j);
-      }
-      for (std::size_t i = 0; i < kLimbs; i += kBlock) run<square_block<true>>(t + 2 * i, a + i);
-    }
-  }
+  [[gnu::always_inline]] static void square(Vector* t, const Vector* a) { product<kLimbs, true>(t, a, a); }
 
   /// Leaves the same number in `out`, with all limbs but the last below the radix.
   template <std::size_t kSize>
@@ -74,50 +70,56 @@ class Columns {
 #pragma GCC unroll 20
     for (std::size_t i = 1; i < kSize; ++i) {
       out[i - 1] = column & kLimbMask;
-      column = t[i] + (column >> kRadixBits);
+      column = t[i] + Target::carry_of(column, kRadixBits);
     }
     out[kSize - 1] = column;
   }
 
   struct Modulus {
-    const Vector* p;                ///< Or p + 1, if that has limbs of zero.
-    const Vector* radix_inverse;    ///< Modulo p.
+    const Vector* p;
+    const Vector* fold;             ///< p + 1 if that has limbs of zero, and otherwise 1/radix mod p.
     const Vector* negated_inverse;  ///< Of p, modulo the radix.
   };
 
-  /// Montgomery's reduction: out = (t + quotient·p)/R for a quotient below R. Folding adds under 2p·R/radix to t, so
-  /// out < t/R + p·(1 + 2/radix). Destroys t.
-  [[gnu::always_inline]] static void reduce(Vector* out, Vector* t, const Modulus& modulus) {
-    if constexpr (kFolded > 0) fold(t, modulus.radix_inverse);
-    if constexpr (Target::kKaratsuba && kLimbs >= 8 * kBlock) {
-      for (std::size_t i = 0; i < kLimbs; i += kLimbs / 2) reduce_half(t + i, modulus);
+  /// Montgomery's reduction. It leaves t/R mod p in the upper kLimbs columns, below t/R + p·(1 + 2/radix).
+  ///
+  /// Each digit of Montgomery's quotient waits for two multiplications. So all limbs but the last two are *folded*
+  /// instead: put back one place higher, times 1/radix mod p. Limb i adds less than p·radix^(i + 2), and so all
+  /// together less than 2p·R/radix. If p + 1 has a limb of zero, then −1/p ≡ 1 and the limb is its own digit. Folding
+  /// it by p + 1 is then Montgomery's very step.
+  [[gnu::always_inline]] static void reduce(Vector* t, const Modulus& modulus) {
+    if constexpr (kLimbs <= 2 * kBlock) {
+      run<fold_and_divide>(t, modulus.p, modulus.fold, modulus.negated_inverse);
     } else {
-      for (std::size_t i = 0; i < kLimbs; i += kBlock) {
-        Vector quotient[kBlock];
-        cancel_block<kLimbs>(t + i, quotient, modulus);
-      }
+      fold_and_divide(t, modulus.p, modulus.fold, modulus.negated_inverse);
     }
-    carry<kLimbs>(out, t + kLimbs);
   }
 
  private:
-  /// Limbs that many products use. A multiplier can outrun the loads, so they stay in registers where there are 32.
+  static constexpr std::size_t kFolded = kZeros > 0 ? kLimbs : kLimbs - 2;
+  static constexpr std::size_t kFoldOffset = kZeros > 0 ? 0 : 1;
+
+  /// Limbs that many products use. A multiplier can outrun the loads, so they stay in registers as far as a window of
+  /// columns, the other factor and a product leave room.
   class Block {
    public:
     [[gnu::always_inline]] explicit Block(const Vector* limbs) : in_memory_(limbs) {
 #pragma GCC unroll 10
-      for (std::size_t i = 0; i < kBlock; ++i) held_[i] = limbs[i];
+      for (std::size_t i = 0; i < kHeld; ++i) {
+        held_[i] = limbs[i];
+        if constexpr (kHeld < kBlock) Target::pin(held_[i]);
+      }
     }
-    [[gnu::always_inline]] Vector operator[](std::size_t i) const {
-      return sizeof(Vector) == 64 ? held_[i] : in_memory_[i];
-    }
+    [[gnu::always_inline]] Vector operator[](std::size_t i) const { return i < kHeld ? held_[i] : in_memory_[i]; }
 
    private:
+    static constexpr std::size_t kHeld = std::min(kBlock, Target::kRegisters - kBlock - 2);
     const Vector* in_memory_;
     Vector held_[kBlock];
   };
 
-  /// A lone block is inlined, so that its columns stay in registers. Several would overflow the instruction cache.
+  /// A lone block is inlined, so that its columns stay in registers. More than three would overflow the instruction
+  /// cache.
   template <auto kKernel, class... Pointers>
   [[gnu::always_inline]] static void run(Pointers... operands) {
     if constexpr (kLimbs == kBlock) {
@@ -132,35 +134,97 @@ class Columns {
     kKernel(operands...);
   }
 
-  [[gnu::always_inline]] static void clear(Vector* t) {
+  /// t = a·b, for kSize limbs each.
+  template <std::size_t kSize, bool kSquare>
+  [[gnu::always_inline]] static void product(Vector* t, const Vector* a, const Vector* b) {
+    if constexpr (is_halved(kSize)) {
+      karatsuba<kSize, kSquare, false>(t, a, b);
+    } else if constexpr (kSquare && kSize == kBlock) {
+      run<square_block<false>>(t, a);
+    } else if constexpr (kSquare) {
 #pragma GCC unroll 80
-    for (std::size_t i = 0; i < kCount; ++i) t[i] = Vector{};
+      for (std::size_t i = 0; i < 2 * kSize; ++i) t[i] = Vector{};
+      for (std::size_t i = 0; i < kSize; i += kBlock) {
+        for (std::size_t j = 0; j < i; j += kBlock) run<multiply_block<true>>(t + i + j, a + i, a + j);
+      }
+      for (std::size_t i = 0; i < kSize; i += kBlock) run<square_block<true>>(t + 2 * i, a + i);
+    } else {
+      // The blocks on the diagonal cover all columns, so nothing needs clearing.
+      for (std::size_t i = 0; i < kSize; i += kBlock) run<multiply_block<false>>(t + 2 * i, a + i, b + i);
+      for (std::size_t i = 0; i < kSize; i += kBlock) {
+        for (std::size_t j = 0; j < kSize; j += kBlock) {
+          if (i != j) run<multiply_block<true>>(t + i + j, a + i, b + j);
+        }
+      }
+    }
   }
 
-  /// t = a·b, or t += a·b, where b's limbs below `kFirst` are zero.
-  template <bool kAdd, std::size_t kFirst = 0>
+  /// t += a·b, where b's limbs below `kFirst` are zero.
+  template <std::size_t kSize, std::size_t kFirst = 0>
+  [[gnu::always_inline]] static void add_product(Vector* t, const Vector* a, const Vector* b) {
+    if constexpr (is_halved(kSize) && 4 * kFirst < kSize) {
+      karatsuba<kSize, false, true>(t, a, b);
+    } else {
+      for (std::size_t i = 0; i < kSize; i += kBlock) add_rows<kBlock, kFirst, kSize>(t + i, a + i, b);
+    }
+  }
+
+  /// t += a·b, for kRows limbs of a, and those of b from `kFirst` up to `kEnd`.
+  template <std::size_t kRows, std::size_t kFirst, std::size_t kEnd>
+  [[gnu::always_inline]] static void add_rows(Vector* t, const Vector* a, const Vector* b) {
+    constexpr std::size_t kStart = kFirst / kBlock * kBlock;
+    if constexpr (kFirst < kEnd && kEnd <= 2 * kBlock) {
+      multiply_block<true, kRows, kFirst % kBlock>(t + kStart, a, b + kStart);
+      if constexpr (kStart + kBlock < kEnd) multiply_block<true, kRows>(t + kBlock, a, b + kBlock);
+    } else if constexpr (kFirst < kEnd) {
+      run<multiply_block<true, kRows, kFirst % kBlock>>(t + kStart, a, b + kStart);
+      for (std::size_t j = kStart + kBlock; j < kEnd; j += kBlock) run<multiply_block<true, kRows>>(t + j, a, b + j);
+    }
+  }
+
+  /// t = a·b, or t += a·b, for kRows limbs of a, and a block of b whose limbs below `kFirst` are zero.
+  template <bool kAdd, std::size_t kRows = kBlock, std::size_t kFirst = 0>
   [[gnu::always_inline]] static void multiply_block(Vector* t, const Vector* a, const Vector* b) {
+    multiply_rows<kRows, kFirst>(
+        a, b, [&](std::size_t i, Vector column) INLINED { return kAdd ? column + t[i] : column; },
+        [&](std::size_t i, Vector column) INLINED { t[i] = column; });
+  }
+
+  /// Calls `store(i, add(i, column))` with each column of that product. A multiplier that adds anyway starts from
+  /// `add(i, 0)` instead.
+  template <std::size_t kRows, std::size_t kFirst>
+  [[gnu::always_inline]] static void multiply_rows(const Vector* a, const Vector* b, const auto& add,
+                                                   const auto& store) {
     const Block factor(b);
-    Vector window[2 * kBlock];
+    Vector window[kBlock + kRows];
+    const auto start = [&](std::size_t i) INLINED { window[i] = Target::kAddsForFree ? add(i, Vector{}) : Vector{}; };
+    const auto finish = [&](std::size_t i) INLINED { store(i, Target::kAddsForFree ? window[i] : add(i, window[i])); };
 #pragma GCC unroll 10
-    for (std::size_t i = 0; i < kBlock; ++i) window[i] = kAdd ? t[i] : Vector{};
+    for (std::size_t i = 0; i < kBlock; ++i) start(i);
 #pragma GCC unroll 10
-    for (std::size_t i = 0; i < kBlock; ++i) {
-      window[kBlock + i] = kAdd ? t[kBlock + i] : Vector{};
+    for (std::size_t i = 0; i < kRows; ++i) {
+      start(kBlock + i);
       add_row<kFirst>(window + i, a[i], factor);
-      t[i] = window[i];
+      finish(i);
     }
 #pragma GCC unroll 10
-    for (std::size_t i = kBlock; i < 2 * kBlock; ++i) t[i] = window[i];
+    for (std::size_t i = kRows; i < kBlock + kRows; ++i) finish(i);
   }
 
-  /// t = a², or t = 2t + a². Each product of two different limbs is computed once, and doubled.
+  /// t = a², or t = 2t + a².
   template <bool kAdd>
-  [[gnu::always_inline]] static void square_block(Vector* t, const Vector* limbs) {
+  [[gnu::always_inline]] static void square_block(Vector* t, const Vector* a) {
+    square_rows(
+        a, [&](std::size_t i) INLINED { return kAdd ? t[i] : Vector{}; },
+        [&](std::size_t i, Vector column) INLINED { t[i] = column; });
+  }
+
+  /// Calls `store(i, 2·half(i) + column)` with each column of a². Each product of two different limbs is computed once.
+  [[gnu::always_inline]] static void square_rows(const Vector* limbs, const auto& half, const auto& store) {
     const Block a(limbs);
     Vector window[2 * kBlock];
 #pragma GCC unroll 20
-    for (std::size_t i = 0; i < 2 * kBlock; ++i) window[i] = kAdd ? t[i] : Vector{};
+    for (std::size_t i = 0; i < 2 * kBlock; ++i) window[i] = half(i);
 #pragma GCC unroll 10
     for (std::size_t i = 0; i < kBlock; ++i) {
       const Vector limb = a[i];
@@ -169,75 +233,9 @@ class Columns {
       Vector even = window[2 * i] + window[2 * i];
       Vector odd = window[2 * i + 1] + window[2 * i + 1];
       Target::multiply_add(even, odd, limb, limb);
-      t[2 * i] = even;
-      t[2 * i + 1] = odd;
+      store(2 * i, even);
+      store(2 * i + 1, odd);
     }
-  }
-
-  /// A lone block has too little other work to hide the wait for each quotient digit. So its lowest limbs are instead
-  /// put back as multiples of 1/radix mod p. That leaves a longer number, which the last two digits make up for:
-  /// limb i adds less than p·radix^(i + 2), and i is at most kLimbs − 3.
-  static constexpr std::size_t kFolded =
-      kLimbs == kBlock && kZeros == 0 && kRadixBits == Target::kOperandBits ? kLimbs - 2 : 0;
-
-  [[gnu::always_inline]] static void fold(Vector* t, const Vector* limbs) {
-    const Block radix_inverse(limbs);
-#pragma GCC unroll 10
-    for (std::size_t i = 0; i < kFolded; ++i) {
-      add_row(t + i + 1, t[i], radix_inverse);
-      t[i + 1] += t[i] >> kRadixBits;
-    }
-  }
-
-  /// Finds a block of the quotient, and adds its product with p's limbs below `kEnd`.
-  template <std::size_t kEnd>
-  [[gnu::always_inline]] static void cancel_block(Vector* t, Vector* quotient, const Modulus& modulus) {
-    const Vector* p = modulus.p;
-    run<reduce_block>(t, quotient, p, modulus.negated_inverse);
-    // The block in which p + 1's zeros end is a short one.
-    constexpr std::size_t kShort = kZeros / kBlock * kBlock;
-    if constexpr (kShort > 0 && kShort < kEnd)
-      run<multiply_block<true, kZeros % kBlock>>(t + kShort, quotient, p + kShort);
-    for (std::size_t j = kShort + kBlock; j < kEnd; j += kBlock) run<multiply_block<true>>(t + j, quotient, p + j);
-  }
-
-  /// Half of the quotient depends on p's lower half alone. So its product with the upper half can wait for Karatsuba.
-  [[gnu::noinline]] static void reduce_half(Vector* t, const Modulus& modulus) {
-    constexpr std::size_t kHalf = kLimbs / 2;
-    Vector quotient[kHalf], product[kLimbs];
-    for (std::size_t i = 0; i < kHalf; i += kBlock) cancel_block<kHalf>(t + i, quotient + i, modulus);
-    karatsuba<kHalf, false>(product, quotient, modulus.p + kHalf);
-#pragma GCC unroll 10
-    for (std::size_t i = 0; i < kLimbs; ++i) t[kHalf + i] += product[i];
-  }
-
-  /// Finds the block of the quotient that cancels t's lowest block, and adds its product with p's lowest block.
-  [[gnu::always_inline]] static void reduce_block(Vector* t, Vector* quotient, const Vector* limbs,
-                                                  const Vector* negated_inverse) {
-    const Block p(limbs);
-    Vector window[2 * kBlock];
-#pragma GCC unroll 10
-    for (std::size_t i = kFolded; i < kFolded + kBlock; ++i) window[i] = t[i];
-#pragma GCC unroll 10
-    for (std::size_t i = kFolded; i < kBlock; ++i) {
-      window[kBlock + i] = t[kBlock + i];
-      if constexpr (kZeros > 0) {
-        // −1/p ≡ 1, so the digit is the column's own. Adding digit·(p + 1) and dropping the digit adds digit·p.
-        quotient[i] = window[i] & kLimbMask;
-        window[i + 1] += window[i] >> kRadixBits;
-        add_row<kZeros>(window + i, quotient[i], p);
-      } else {
-        Vector digit = Target::multiply_low(window[i], *negated_inverse);
-        if constexpr (kRadixBits < Target::kOperandBits) digit &= kLimbMask;
-        quotient[i] = digit;
-        // The next digit waits for this column alone, so its two products run side by side.
-        const Vector carry = Target::cancel(window[i], digit, p[0], kRadixBits);
-        add_row<1>(window + i, digit, p);
-        window[i + 1] += carry;
-      }
-    }
-#pragma GCC unroll 10
-    for (std::size_t i = kBlock; i < 2 * kBlock; ++i) t[i] = window[i];
   }
 
   template <std::size_t kFirst = 0>
@@ -246,34 +244,185 @@ class Columns {
     for (std::size_t j = kFirst; j < kBlock; ++j) Target::multiply_add(window[j], window[j + 1], limb, b[j]);
   }
 
-  /// Karatsuba's a₀b₁ + a₁b₀ = (a₀ + a₁)(b₀ + b₁) − a₀b₀ − a₁b₁. The middle product's columns may wrap around 2^64.
-  /// That cancels, since the true columns fit. Inlined, its temporaries would take the stack twice over.
-  template <std::size_t kSize, bool kSquare>
-  [[gnu::noinline]] static void karatsuba(Vector* t, const Vector* a, const Vector* b) {
-    if constexpr (kSize == kBlock && kSquare) {
-      run<square_block<false>>(t, a);
-    } else if constexpr (kSize == kBlock) {
-      run<multiply_block<false>>(t, a, b);
-    } else {
-      static_assert(kSize % (2 * kBlock) == 0);
-      static_assert(kLimbs / kBlock <= 1U << (Target::kOperandBits - kRadixBits), "each level takes one spare bit");
-      constexpr std::size_t kHalf = kSize / 2;
-      Vector a_sum[kHalf], b_sum[kHalf], middle[kSize];
-#pragma GCC unroll 10
+  /// The sums of each factor's halves. In the full radix they are carried, and each has a top bit beyond its limbs.
+  template <std::size_t kHalf, bool kSquare>
+  class Sums {
+    static_assert(kFullRadix || kLimbs / kBlock <= 1U << (Target::kOperandBits - kRadixBits), "a step takes a bit");
+    static constexpr std::size_t kB = kSquare ? 0 : 1;
+
+   public:
+    [[gnu::always_inline]] Sums(const Vector* a, const Vector* b) {
+#pragma GCC unroll 20
       for (std::size_t i = 0; i < kHalf; ++i) {
-        a_sum[i] = a[i] + a[kHalf + i];
-        if constexpr (!kSquare) b_sum[i] = b[i] + b[kHalf + i];
-      }
-      karatsuba<kHalf, kSquare>(t, a, b);
-      karatsuba<kHalf, kSquare>(t + kSize, a + kHalf, b + kHalf);
-      karatsuba<kHalf, kSquare>(middle, a_sum, kSquare ? a_sum : b_sum);
-#pragma GCC unroll 10
-      for (std::size_t i = 0; i < kHalf; ++i) {
-        const Vector shared = t[kHalf + i] - t[kSize + i];
-        t[kHalf + i] = middle[i] - t[i] + shared;
-        t[kSize + i] = middle[kHalf + i] - t[kSize + kHalf + i] - shared;
+        limbs_[0][i] = add(a[i], a[kHalf + i], top_[0]);
+        if constexpr (!kSquare) limbs_[1][i] = add(b[i], b[kHalf + i], top_[1]);
       }
     }
+
+    [[nodiscard, gnu::always_inline]] const Vector* of_a() const { return limbs_[0]; }
+    [[nodiscard, gnu::always_inline]] const Vector* of_b() const { return limbs_[kB]; }
+
+    /// Adds what the top bits give to this column of the product's upper half.
+    [[nodiscard, gnu::always_inline]] Vector with_top_bits(Vector column, std::size_t i) const {
+      if constexpr (!kFullRadix) return column;
+      return Target::multiply_low(top_[0], limbs_[kB][i], Target::multiply_low(top_[kB], limbs_[0][i], column));
+    }
+    [[nodiscard, gnu::always_inline]] Vector both_top_bits() const { return top_[0] & top_[kB]; }
+
+   private:
+    [[gnu::always_inline]] static Vector add(Vector low, Vector high, Vector& top) {
+      if constexpr (!kFullRadix) return low + high;
+      const Vector sum = low + high + top;
+      top = sum >> kRadixBits;
+      return is_halved(kHalf) ? sum & kLimbMask : sum;  // The multiplier ignores that bit, but further sums would not.
+    }
+
+    Vector limbs_[kB + 1][kHalf], top_[kB + 1]{};
+  };
+
+  /// t = a·b, or t += a·b, by Karatsuba's a₀b₁ + a₁b₀ = (a₀ + a₁)(b₀ + b₁) − a₀b₀ − a₁b₁. The middle product's columns
+  /// may wrap around 2^64. That cancels, since the true columns fit.
+  ///
+  /// With the halves (L₀, L₁), (H₀, H₁) and (M₀, M₁) of a₀b₀, a₁b₁ and the middle product, and S = H₀ − L₁, the
+  /// quarters of a·b are L₀, M₀ − S − L₀, M₁ + S − H₁ and H₁. Inlined, the temporaries would take the stack twice over.
+  template <std::size_t kSize, bool kSquare, bool kAdd>
+    requires(kSize > 2 * kBlock)
+  [[gnu::noinline]] static void karatsuba(Vector* t, const Vector* a, const Vector* b) {
+    constexpr std::size_t kHalf = kSize / 2;
+    Vector own[kAdd ? 2 * kSize : 1], middle[kSize];
+    Vector* outer = kAdd ? own : t;
+    const Sums<kHalf, kSquare> sums(a, b);
+    product<kHalf, kSquare>(outer, a, b);
+    product<kHalf, kSquare>(outer + kSize, a + kHalf, b + kHalf);
+    product<kHalf, kSquare>(middle, sums.of_a(), sums.of_b());
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < kHalf; ++i) {
+      const Vector lowest = outer[i], shared = outer[kSize + i] - outer[kHalf + i], highest = outer[kSize + kHalf + i];
+      const Vector lower = middle[i] - shared - lowest;
+      const Vector upper = sums.with_top_bits(middle[kHalf + i] + shared - highest, i);
+      if constexpr (kAdd) {
+        t[i] += lowest;
+        t[kSize + kHalf + i] += highest;
+      }
+      t[kHalf + i] = kAdd ? t[kHalf + i] + lower : lower;
+      t[kSize + i] = kAdd ? t[kSize + i] + upper : upper;
+    }
+    if constexpr (kFullRadix) t[kSize + kHalf] += sums.both_top_bits();
+  }
+
+  /// The lowest step combines its three products as their columns pass through the registers.
+  template <std::size_t kSize, bool kSquare, bool kAdd>
+    requires(kSize == 2 * kBlock)
+  [[gnu::noinline]] static void karatsuba(Vector* t, const Vector* a, const Vector* b) {
+    const auto multiply = [](const Vector* x, const Vector* y, const auto& add, const auto& store) INLINED {
+      if constexpr (kSquare) {
+        square_rows(
+            x, [](std::size_t /*i*/) INLINED { return Vector{}; },
+            [&](std::size_t i, Vector column) INLINED { store(i, add(i, column)); });
+      } else {
+        multiply_rows<kBlock, 0>(x, y, add, store);
+      }
+    };
+    Vector own[kAdd ? 2 * kSize : 1];
+    Vector* outer = kAdd ? own : t;  // L₀, L₁, S and H₁.
+    multiply(
+        a, b, [](std::size_t /*i*/, Vector column) INLINED { return column; },
+        [&](std::size_t i, Vector column) INLINED {
+          outer[i] = column;
+          if (kAdd && i < kBlock) t[i] += column;
+        });
+    multiply(
+        a + kBlock, b + kBlock,
+        [&](std::size_t i, Vector column) INLINED { return i < kBlock ? column - outer[kBlock + i] : column; },
+        [&](std::size_t i, Vector column) INLINED {
+          outer[kSize + i] = column;
+          if (kAdd && i >= kBlock) t[kSize + i] += column;
+        });
+    // Opaque, or the compiler keeps what it has read and written, and spills it.
+    const Sums<kBlock, kSquare> sums(opaque(a), opaque(b));
+    if constexpr (kSquare) outer = opaque(outer);
+    multiply(
+        sums.of_a(), sums.of_b(),
+        [&](std::size_t i, Vector column) INLINED {
+          if (kAdd) column += t[kBlock + i];
+          if (i < kBlock) return column - outer[kSize + i] - outer[i];
+          return sums.with_top_bits(column + outer[kBlock + i] - outer[kSize + i], i - kBlock);
+        },
+        [&](std::size_t i, Vector column) INLINED { t[kBlock + i] = column; });
+    if constexpr (kFullRadix) t[kSize + kBlock] += sums.both_top_bits();
+  }
+
+  [[gnu::always_inline]] static void fold_and_divide(Vector* t, const Vector* p, const Vector* fold,
+                                                     const Vector* negated_inverse) {
+    Vector digits[kLimbs];
+    fold_limbs<kLimbs, kFolded>(t, digits, fold);
+    if constexpr (kZeros == 0) clear_rows<kLimbs, 2, false>(t + kFolded, digits, p, negated_inverse);
+  }
+
+  /// Takes t's lowest `kDigits` limbs as digits, and adds their product with the lowest kSize limbs of `fold`. Half of
+  /// the digits need only the lower half of those, so their product with the upper half can wait for Karatsuba.
+  template <std::size_t kSize, std::size_t kDigits>
+  [[gnu::always_inline]] static void fold_limbs(Vector* t, Vector* digits, const Vector* fold) {
+    if constexpr (is_halved(kSize) && is_halved(kSize / 2)) {
+      fold_half<kSize / 2, kSize / 2>(t, digits, fold);
+      fold_half<kSize / 2, kDigits - kSize / 2>(t + kSize / 2, digits + kSize / 2, fold);
+    } else {
+      constexpr std::size_t kLast = kSize - kBlock;
+      for (std::size_t i = 0; i != kLast; i += kBlock) clear_rows<kSize, kBlock, true>(t + i, digits + i, fold);
+      clear_rows<kSize, kDigits - kLast, true>(t + kLast, digits + kLast, fold);
+    }
+  }
+
+  template <std::size_t kHalf, std::size_t kDigits>
+  [[gnu::noinline]] static void fold_half(Vector* t, Vector* digits, const Vector* fold) {
+    fold_limbs<kHalf, kDigits>(t, digits, fold);
+#pragma GCC unroll 2
+    for (std::size_t i = kDigits; i < kHalf; ++i) digits[i] = Vector{};
+    add_product<kHalf, std::max(kZeros, kHalf) - kHalf>(t + kHalf + kFoldOffset, digits, fold + kHalf);
+  }
+
+  /// Clears up to a block of limbs, by folding them or by Montgomery's digits, for kSize limbs of the factor.
+  template <std::size_t kSize, std::size_t kRows, bool kFolds>
+  [[gnu::always_inline]] static void clear_rows(Vector* t, Vector* digits, const Vector* factor,
+                                                const Vector* negated_inverse = nullptr) {
+    clear_block<kRows, kFolds>(t, digits, factor, negated_inverse);
+    add_rows<kRows, std::max(kZeros, kBlock), kSize>(t + (kFolds ? kFoldOffset : 0), digits, factor);
+  }
+
+  /// The same for the factor's lowest block, which finds the digits.
+  template <std::size_t kRows, bool kFolds>
+  [[gnu::always_inline]] static void clear_block(Vector* t, Vector* digits, const Vector* limbs,
+                                                 const Vector* negated_inverse) {
+    constexpr std::size_t kOffset = kFolds ? kFoldOffset : 0, kReach = kBlock + kOffset;
+    const Block factor(limbs);
+    Vector window[kReach + kRows];
+#pragma GCC unroll 11
+    for (std::size_t i = 0; i < kReach; ++i) window[i] = t[i];
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < kRows; ++i) {
+      window[kReach + i] = t[kReach + i];
+      Vector digit = kFolds ? window[i] : Target::multiply_low(window[i], *negated_inverse, Vector{});
+      // In the full radix the multiplier ignores the other bits, but Karatsuba's sums would not.
+      if constexpr (!kFullRadix || is_halved(kLimbs / 2)) digit &= kLimbMask;
+      if constexpr (kInHalves) digit = __builtin_shufflevector(digit, digit, 0, 0, 2, 2);
+      digits[i] = digit;
+      if constexpr (kFolds) {
+        window[i + 1] += Target::carry_of(window[i], kRadixBits);
+        Target::pin(window[i + 1]);
+        add_row<kZeros>(window + i + kOffset, digit, factor);
+      } else if constexpr (kInHalves) {
+        add_row(window + i, digit, factor);
+        window[i + 1] += Target::carry_of(window[i], kRadixBits);
+      } else {
+        // The next digit waits for this column alone, so its two products run side by side.
+        const Vector carry = Target::cancel(window[i], digit, factor[0], kRadixBits);
+        add_row<1>(window + i, digit, factor);
+        window[i + 1] += carry;
+      }
+      if constexpr (kInHalves) t[i] = window[i] & kLimbMask;
+    }
+#pragma GCC unroll 11
+    for (std::size_t i = kRows; i < kReach + kRows; ++i) t[i] = window[i];
   }
 };
 

@@ -6,17 +6,29 @@ namespace csidh::fp {
 namespace {
 
 struct Plain {
+  template <std::size_t kFirst>
   [[gnu::always_inline]] static std::uint64_t row(Window& window, const std::uint64_t* a, std::uint64_t x,
                                                   std::uint64_t addend) {
-    DoubleWord column = DoubleWord{a[0]} * x + window[0] + addend;
+    DoubleWord column = DoubleWord{kFirst == 0 ? a[0] : 0} * x + window[0] + addend;
     const auto lowest = static_cast<std::uint64_t>(column);
 #pragma GCC unroll 8
     for (std::size_t i = 1; i < window.size(); ++i) {
-      column = DoubleWord{a[i]} * x + window[i] + static_cast<std::uint64_t>(column >> 64);
+      column = DoubleWord{kFirst <= i ? a[i] : 0} * x + window[i] + static_cast<std::uint64_t>(column >> 64);
       window[i - 1] = static_cast<std::uint64_t>(column);
     }
     window.back() = static_cast<std::uint64_t>(column >> 64);
     return lowest;
+  }
+
+  template <std::size_t kWords>
+  static void double_and_add_squares(std::uint64_t* wide, const std::uint64_t* a) {
+    DoubleWord column = 0;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 2 * kWords; ++i, column >>= 64) {
+      const DoubleWord square = DoubleWord{a[i / 2]} * a[i / 2];
+      column += 2 * DoubleWord{wide[i]} + static_cast<std::uint64_t>(square >> i % 2 * 64);
+      wide[i] = static_cast<std::uint64_t>(column);
+    }
   }
 
   template <std::size_t kWords>

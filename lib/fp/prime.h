@@ -39,11 +39,21 @@ class Prime {
   }();
   static constexpr std::uint64_t kNegatedInverse = negated_inverse(kValue[0]);
 
-  /// 1/radix mod p, in limbs. It is (k·p + 1)/radix, for the k that makes this whole.
+  /// 1/radix^power mod p, in limbs. x/radix is (k·p + x)/radix, for the k that makes this whole.
   template <std::size_t kLimbs>
-  static constexpr Number<kLimbs> radix_inverse(unsigned radix_bits) {
-    const std::uint64_t k = kNegatedInverse & ((std::uint64_t{1} << radix_bits) - 1);
-    return to_limbs<kLimbs>(times<kWords + 1>(kValue, k, 1), radix_bits, 1);
+  static constexpr Number<kLimbs> radix_inverse(unsigned radix_bits, std::size_t power = 1) {
+    const std::uint64_t mask = (std::uint64_t{1} << radix_bits) - 1;
+    const auto p = to_limbs<kLimbs>(kValue, radix_bits);
+    Number<kLimbs> x{1};
+    for (; power > 0; --power) {
+      const std::uint64_t k = x[0] * kNegatedInverse & mask;
+      DoubleWord column = DoubleWord{k} * p[0] + x[0];
+      for (std::size_t i = 1; i <= kLimbs; ++i) {
+        column = (column >> radix_bits) + (i < kLimbs ? DoubleWord{k} * p[i] + x[i] : 0);
+        x[i - 1] = static_cast<std::uint64_t>(column) & mask;
+      }
+    }
+    return x;
   }
 };
 

@@ -1,6 +1,8 @@
 // One lane in 64-bit words. Elements are always below p, since the words leave no room for lazy additions.
 #pragma once
 
+#include <utility>
+
 #include "lib/fp/prime.h"
 
 namespace csidh::fp {
@@ -9,7 +11,10 @@ namespace csidh::fp {
 using Window = Number<8>;
 
 /// `Target` supplies the carry chains:
-/// - `row(window, a, x, addend)` computes window + a[0..8)·x + addend, gives its lowest word, and leaves the rest;
+/// - `row<first>(window, a, x, addend)` computes window + a[0..8)·x + addend, gives its lowest word, and leaves the
+/// rest.
+///   It takes a's words below `first` as zero, and then needs an addend of zero;
+/// - `double_and_add_squares<n>(wide, a)` computes 2·wide + Σ a[i]²·2^(128i), which must fit;
 /// - `add<n>(out, a, b, carry)` and `subtract<n>(out, a, b)` give their carry or borrow.
 template <class Target, class P>
 class ScalarArithmetic final : public Arithmetic {
@@ -65,7 +70,11 @@ class ScalarArithmetic final : public Arithmetic {
   void multiply(std::span<const Product> products) const override {
     for (const Product& product : products) {
       Wide wide;
-      multiply_wide(wide, product.a.words, product.b.words);
+      if (product.a.words == product.b.words) {
+        square_wide(wide, product.a.words);
+      } else {
+        multiply_wide(wide, product.a.words, product.b.words);
+      }
       reduce(product.out.words, wide);
     }
   }
@@ -106,11 +115,32 @@ class ScalarArithmetic final : public Arithmetic {
       std::uint64_t* columns = &wide[start];
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < kWords; ++i) {
-        columns[i] = Target::row(window, a + start, b[i], start == 0 ? 0 : columns[i]);
+        columns[i] = Target::template row<0>(window, a + start, b[i], start == 0 ? 0 : columns[i]);
       }
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < kWindow; ++i) columns[kWords + i] = window[i];
     }
+  }
+
+  /// Each product of two different words is computed once, and doubled.
+  [[gnu::noinline]] static void square_wide(Wide& wide, const std::uint64_t* a) {
+    for (std::size_t start = 0; start < kWords; start += kWindow) {
+      Window window{};
+      std::uint64_t* columns = &wide[start];
+      for (std::size_t rows = 0; rows < start; rows += kWindow) {
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < kWindow; ++i) {
+          columns[rows + i] = Target::template row<0>(window, a + start, a[rows + i], columns[rows + i]);
+        }
+      }
+      [&]<std::size_t... kRow>(std::index_sequence<kRow...>) __attribute__((always_inline)) {
+        ((columns[start + kRow] = Target::template row<kRow + 1>(window, a + start, a[start + kRow], 0)), ...);
+      }(std::make_index_sequence<kWindow - 1>());
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < kWindow; ++i) columns[start + kWindow - 1 + i] = window[i];
+      columns[start + 2 * kWindow - 1] = 0;
+    }
+    Target::template double_and_add_squares<kWords>(wide.data(), a);
   }
 
   /// Montgomery's reduction, eight words at a time. Needs wide < p·R, so that (wide + quotient·p)/R < 2p.
@@ -128,11 +158,12 @@ class ScalarArithmetic final : public Arithmetic {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i != (kSkips ? 0 : kWindow); ++i) {
         quotient[i] = window[0] * P::kNegatedInverse;
-        Target::row(window, P::kValue.data(), quotient[i], 0);
+        Target::template row<0>(window, P::kValue.data(), quotient[i], 0);
       }
 #pragma GCC unroll 8
       for (std::size_t i = kSkips ? kZeros : kWindow; i < kWords; ++i) {
-        columns[i] = Target::row(window, quotient.data(), (kSkips ? P::kPlusOne : P::kValue)[i], columns[i]);
+        columns[i] =
+            Target::template row<0>(window, quotient.data(), (kSkips ? P::kPlusOne : P::kValue)[i], columns[i]);
       }
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < kWindow; ++i) top[i] = window[i];

@@ -9,6 +9,9 @@
 #include <sanitizer/msan_interface.h>
 #endif
 
+// For a lambda, where [[gnu::always_inline]] has no place in C++20.
+#define INLINED __attribute__((always_inline))
+
 namespace csidh::fp {
 
 using Vector2 [[gnu::vector_size(16), gnu::may_alias]] = std::uint64_t;

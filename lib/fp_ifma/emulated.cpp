@@ -23,9 +23,9 @@ struct Emulated {
     }
   }
 
-  static Vector8 permute(const Vector8& row, const Vector8& sources) {
+  static Vector8 permute(LaneSet lanes, const Vector8& row, const Vector8& sources) {
     Vector8 moved{};
-    for (int lane = 0; lane < 8; ++lane) moved[lane] = row[sources[lane]];
+    for (int lane = 0; lane < 8; ++lane) moved[lane] = (lanes >> lane & 1) != 0 ? row[sources[lane]] : 0;
     return moved;
   }
 

@@ -19,9 +19,9 @@ struct Ifma {
     spread_taint(sum);
   }
 
-  // With a full mask, since GCC 12 warns about its own header in the plain form.
-  [[gnu::always_inline]] static Vector8 permute(Vector8 row, Vector8 sources) {
-    return Vector8(_mm512_maskz_permutexvar_epi64(0xff, __m512i(sources), __m512i(row)));
+  /// Fills some lanes from their sources, and clears the others.
+  [[gnu::always_inline]] static Vector8 permute(LaneSet lanes, Vector8 row, Vector8 sources) {
+    return Vector8(_mm512_maskz_permutexvar_epi64(lanes, __m512i(sources), __m512i(row)));
   }
 
   /// Shifts some lanes to the right, and clears the others.

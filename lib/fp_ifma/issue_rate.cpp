@@ -14,26 +14,66 @@ struct Pass {
   std::size_t at_once, long_product, long_square, reduction;
 };
 
-// 4×2 counts as two passes of 2×4, which is one instruction too many.
-Pass pass_of(const Arithmetic& arithmetic, std::size_t prime_bits, std::size_t power_of_two) {
-  if (arithmetic.lanes == 1) {
-    const std::size_t limbs = spread_limbs(prime_bits), all_rows = 2 * limbs * spread_places(limbs) / 4;
-    return {2, all_rows, all_rows, all_rows + 1};
+/// Follows the recursion of Columns.
+class Batched {
+ public:
+  Batched(std::size_t prime_bits, std::size_t power_of_two)
+      : layout_(Limbs::layout(prime_bits)), zeros_(power_of_two / Limbs::kOperandBits) {}
+
+  [[nodiscard]] Pass pass(std::size_t lanes) const {
+    const std::size_t limbs = layout_.limbs, divided = zeros_ > 0 ? 0 : 2;
+    return {8 / lanes, product(limbs, false), product(limbs, true), fold(limbs, limbs - divided) + divided * 2 * limbs};
   }
-  const std::size_t limbs = WideLimbs<void>::layout(prime_bits).limbs;
-  return {8 / arithmetic.lanes, 2 * limbs * limbs, limbs * (limbs + 1),
-          2 * limbs * (limbs - power_of_two / WideLimbs<void>::kOperandBits)};
+
+ private:
+  using Limbs = WideLimbs<void>;
+
+  [[nodiscard]] bool is_halved(std::size_t size) const {
+    return size % (2 * layout_.block) == 0 && Limbs::karatsuba_pays(size / layout_.block);
+  }
+
+  [[nodiscard]] std::size_t product(std::size_t size, bool square) const {
+    if (is_halved(size)) return 3 * product(size / 2, square) + size;
+    return square ? size * (size + 1) : 2 * size * size;
+  }
+
+  [[nodiscard]] std::size_t fold(std::size_t size, std::size_t digits) const {
+    const std::size_t half = size / 2, zeros = std::min(zeros_, size);
+    if (!is_halved(size) || !is_halved(half)) return 2 * digits * (size - zeros);
+    const std::size_t upper_zeros = std::max(zeros, half) - half;
+    const std::size_t upper = 4 * upper_zeros < half ? product(half, false) : 2 * half * (half - upper_zeros);
+    return fold(half, half) + fold(half, digits - half) + 2 * upper;
+  }
+
+  LimbLayout layout_;
+  std::size_t zeros_;
+};
+
+/// For a list that has this many entries left.
+Pass next_pass(const Arithmetic& arithmetic, std::size_t prime_bits, std::size_t power_of_two, std::size_t left) {
+  if (arithmetic.lanes > 1) return Batched(prime_bits, power_of_two).pass(arithmetic.lanes);
+  const std::size_t limbs = spread_limbs(prime_bits);
+  const std::size_t lanes = spread_is_short(limbs) && left > 2 ? 2 : spread_lanes(limbs);
+  const std::size_t all_rows = 2 * limbs * spread_places(limbs) / lanes;
+  return {8 / lanes, all_rows, all_rows, all_rows + 2};
 }
 
+std::size_t long_part(const Pass& pass, const Product& entry) {
+  return entry.a.words == entry.b.words ? pass.long_square : pass.long_product;
+}
+std::size_t long_part(const Pass& pass, const SumOfProducts& entry) { return entry.terms * pass.long_product; }
+
 template <class Entry>
-std::size_t count(const Pass& pass, std::span<const Entry> list, const auto& long_part) {
+std::size_t count(const Arithmetic& arithmetic, std::size_t prime_bits, std::size_t power_of_two,
+                  std::span<const Entry> list) {
   std::size_t instructions = 0;
-  for (std::size_t first = 0; first < list.size(); first += pass.at_once) {
+  while (!list.empty()) {
+    const Pass pass = next_pass(arithmetic, prime_bits, power_of_two, list.size());
+    const std::size_t taken = std::min(pass.at_once, list.size());
     std::size_t longest = 0;
-    for (const Entry& entry : list.subspan(first, std::min(pass.at_once, list.size() - first))) {
-      longest = std::max(longest, long_part(entry));
-    }
+    for (const Entry& entry : list.first(taken)) longest = std::max(longest, long_part(pass, entry));
     instructions += longest + pass.reduction;
+    list = list.subspan(taken);
   }
   return instructions;
 }
@@ -42,16 +82,12 @@ std::size_t count(const Pass& pass, std::span<const Entry> list, const auto& lon
 
 std::size_t ifma_instructions(const Arithmetic& arithmetic, std::size_t prime_bits, std::size_t power_of_two,
                               std::span<const Product> products) {
-  const Pass pass = pass_of(arithmetic, prime_bits, power_of_two);
-  return count(pass, products, [&](const Product& each) {
-    return each.a.words == each.b.words ? pass.long_square : pass.long_product;
-  });
+  return count(arithmetic, prime_bits, power_of_two, products);
 }
 
 std::size_t ifma_instructions(const Arithmetic& arithmetic, std::size_t prime_bits, std::size_t power_of_two,
                               std::span<const SumOfProducts> sums) {
-  const Pass pass = pass_of(arithmetic, prime_bits, power_of_two);
-  return count(pass, sums, [&](const SumOfProducts& each) { return each.terms * pass.long_product; });
+  return count(arithmetic, prime_bits, power_of_two, sums);
 }
 
 }  // namespace csidh::fp

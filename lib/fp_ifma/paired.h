@@ -1,26 +1,26 @@
-// Arithmetic for a lone job: two independent products at once in four lanes each (2×4), or four in two (4×2).
+// Arithmetic for a lone job: two independent products at once in four lanes each (2×4). Short numbers also go four at
+// once in two lanes (4×2), and long ones singly in all eight.
 #pragma once
 
 #include "lib/fp_ifma/spread.h"
 
 namespace csidh::fp {
 
-/// An element is kRows vectors of four lanes, and limb i lies in lane i / kRows of vector i % kRows. At weight 1 it is
-/// below 3p, with limbs below 2^48 + 2^16, as Spread::multiply leaves it.
+/// An element is kRows vectors of kSpread lanes, and limb i lies in lane i / kRows of vector i % kRows. At weight 1 it
+/// is below 3p, with limbs below 2^48 + 2^16, as Spread::multiply leaves it.
 template <class Ifma, class P>
 class PairedArithmetic final : public Arithmetic {
-  using Two = Spread<Ifma, P, 4>;
-  using Four = Spread<Ifma, P, 2>;
+  static constexpr std::size_t kSpread = SpreadLimbs<P>::kLanes;
+  using Row = typename VectorOf<kSpread>::Type;
   static constexpr unsigned kRadixBits = SpreadLimbs<P>::kRadixBits;
   static constexpr std::uint64_t kLimbMask = SpreadLimbs<P>::kMask;
   static constexpr std::size_t kLimbs = SpreadLimbs<P>::kCount;
-  static constexpr std::size_t kRows = Two::kRows;
-  using Limbs = Number<4 * kRows>;
+  static constexpr std::size_t kRows = SpreadLimbs<P>::kPlaces / kSpread;
+  using Limbs = Number<kSpread * kRows>;
 
-  /// A longer number fills the multiplier in 2×4, and would not fit the registers in 4×2.
-  static constexpr bool kTakesFour = 2 * kRows <= 6;
+  static constexpr bool kShort = SpreadLimbs<P>::kShort;
 
-  static constexpr std::size_t place(std::size_t limb) { return limb % kRows * 4 + limb / kRows; }
+  static constexpr std::size_t place(std::size_t limb) { return limb % kRows * kSpread + limb / kRows; }
 
   static constexpr Limbs arrange(const auto& limbs) {
     Limbs arranged{};
@@ -38,10 +38,10 @@ class PairedArithmetic final : public Arithmetic {
   static_assert(2 * kMaxWeight <= 1U << (52 - kRadixBits), "limbs must fit in the multiplier");
 
  public:
-  constexpr PairedArithmetic() : Arithmetic(1, 4 * kRows) {}
+  constexpr PairedArithmetic() : Arithmetic(1, kSpread * kRows) {}
 
   void load(Element out, std::size_t /*lane*/, const std::uint64_t* value) const override {
-    for (std::size_t i = 0; i < 4 * kRows; ++i) {
+    for (std::size_t i = 0; i < kSpread * kRows; ++i) {
       out.words[place(i)] = bits_at(value, P::kWords, i * kRadixBits, kRadixBits);
     }
   }
@@ -81,7 +81,7 @@ class PairedArithmetic final : public Arithmetic {
   void swap_if(LaneMask condition, Element a, Element b) const override {
     const std::uint64_t mask = condition.lane(0).word();
     for_each_row([&](std::size_t i) {
-      const Vector4 change = (rows(a)[i] ^ rows(b)[i]) & mask;
+      const Row change = (rows(a)[i] ^ rows(b)[i]) & mask;
       rows(a)[i] ^= change;
       rows(b)[i] ^= change;
     });
@@ -92,111 +92,148 @@ class PairedArithmetic final : public Arithmetic {
   }
 
   void subtract(Element out, Element a, Element b) const override {
-    const Vector4* bias = subtraction_bias();
+    const Row* bias = subtraction_bias();
     for_each_row([&](std::size_t i) { rows(out)[i] = rows(a)[i] + bias[i] - rows(b)[i]; });
   }
 
   void butterfly(Element sum, Element difference, Element a, Element b) const override {
-    const Vector4* bias = subtraction_bias();
+    const Row* bias = subtraction_bias();
     for_each_row([&](std::size_t i) {
-      const Vector4 first = rows(a)[i], second = rows(b)[i];
+      const Row first = rows(a)[i], second = rows(b)[i];
       rows(sum)[i] = first + second;
       rows(difference)[i] = first + bias[i] - second;
     });
   }
 
-  /// An entry without a partner is paired with itself.
-  void multiply(std::span<const Product> products) const override {
-    const auto at = [&](std::size_t i) -> const Product& { return products[i < products.size() ? i : i - 1]; };
-    std::size_t i = 0;
-    if constexpr (kTakesFour) {
-      for (; i + 2 < products.size(); i += 4) multiply_four(at(i), at(i + 1), at(i + 2), at(i + 3));
-    }
-    for (; i < products.size(); i += 2) multiply_two(at(i), at(i + 1));
-  }
-
-  void multiply(std::span<const SumOfProducts> sums) const override {
-    alignas(kElementAlignment) Limbs zero{};
-    for (std::size_t i = 0; i < sums.size(); i += 2) {
-      const SumOfProducts &left = sums[i], &right = sums[i + 1 < sums.size() ? i + 1 : i];
-      const std::size_t terms = left.terms > right.terms ? left.terms : right.terms;
-      Vector8 a[kMaxTerms][kRows];
-      Element b[kMaxTerms][2];
-      for (std::size_t term = 0; term < terms; ++term) {
-        const auto factor = [&](const SumOfProducts& sum, Elements factors) {
-          return term < sum.terms ? factors[term] : Element{zero.data()};
-        };
-        join(a[term], factor(left, left.a), factor(right, right.a));
-        b[term][0] = factor(left, left.b);
-        b[term][1] = factor(right, right.b);
-      }
-      Vector8 out[kRows];
-      Two::multiply(out, [&](auto& sum, std::size_t limb) __attribute__((always_inline)) {
-        for (std::size_t term = 0; term < terms; ++term)
-          sum.add_from_memory(a[term], broadcast(b[term][0], b[term][1], limb));
-      });
-      part(left.out, right.out, out);
-    }
-  }
+  void multiply(std::span<const Product> products) const override { in_passes(products); }
+  void multiply(std::span<const SumOfProducts> sums) const override { in_passes(sums); }
 
  private:
-  [[gnu::always_inline]] static void multiply_two(const Product& left, const Product& right) {
-    Vector8 a[kRows], out[kRows];
-    join(a, left.a, right.a);
-    Two::multiply(out, [&](auto& sum, std::size_t limb)
-                           __attribute__((always_inline)) { sum.add(a, broadcast(left.b, right.b, limb)); });
-    part(left.out, right.out, out);
-  }
+  /// The factors of which each row takes one limb, in all of their lanes. Short ones stay in registers, and longer
+  /// ones are read where they lie.
+  template <std::size_t kLanes>
+  class Multiplier {
+   public:
+    [[gnu::always_inline]] void take(const auto& element) {
+      if constexpr (kShort) {
+        join<kLanes>(joined_, element);
+      } else {
+        for (std::size_t i = 0; i < 8 / kLanes; ++i) words_[i] = element(i).words;
+      }
+    }
 
-  /// The even lanes of two pairs in 2×4 are the first half of the rows in 4×2, and the odd lanes the second.
-  [[gnu::always_inline]] static void multiply_four(const Product& p, const Product& q, const Product& r,
-                                                   const Product& s) {
-    const auto gather = [&](Vector8* all, Element Product::* operand) __attribute__((always_inline)) {
-      Vector8 first[kRows], second[kRows];
-      join(first, p.*operand, q.*operand);
-      join(second, r.*operand, s.*operand);
-      for_each_row([&](std::size_t i) __attribute__((always_inline)) {
-        all[i] = __builtin_shufflevector(first[i], second[i], 0, 2, 4, 6, 8, 10, 12, 14);
-        all[kRows + i] = __builtin_shufflevector(first[i], second[i], 1, 3, 5, 7, 9, 11, 13, 15);
-      });
+    [[nodiscard, gnu::always_inline]] Vector8 limb(std::size_t row, std::size_t part) const {
+      const auto repeated = [&](std::size_t i) INLINED { return Row{} + words_[i][row * kSpread + part]; };
+      if constexpr (kShort) {
+        return Spread<Ifma, P, kLanes>::broadcast(joined_[row], part);
+      } else if constexpr (kLanes == 4) {
+        return Ifma::join(repeated(0), repeated(1));
+      } else {
+        return repeated(0);
+      }
+    }
+
+   private:
+    Vector8 joined_[kShort ? kSpread / kLanes * kRows : 1];
+    const std::uint64_t* words_[2];
+  };
+
+  /// The last entry also takes any places that are left over.
+  template <class Entry>
+  [[gnu::always_inline]] static void in_passes(std::span<const Entry> list) {
+    std::size_t first = 0;
+    const auto entry = [&](std::size_t i) -> const Entry& {
+      return first + i < list.size() ? list[first + i] : list.back();
     };
-    Vector8 a[Four::kRows], b[Four::kRows], out[Four::kRows], first[kRows], second[kRows];
-    gather(a, &Product::a);
-    gather(b, &Product::b);
-    Four::multiply(
-        out, [&](auto& sum, std::size_t limb) __attribute__((always_inline)) { sum.add(a, Four::broadcast(b, limb)); });
-    for_each_row([&](std::size_t i) __attribute__((always_inline)) {
-      first[i] = __builtin_shufflevector(out[i], out[kRows + i], 0, 8, 1, 9, 2, 10, 3, 11);
-      second[i] = __builtin_shufflevector(out[i], out[kRows + i], 4, 12, 5, 13, 6, 14, 7, 15);
-    });
-    part(p.out, q.out, first);
-    part(r.out, s.out, second);
+    if constexpr (kShort) {
+      for (; first + 2 < list.size(); first += 4) pass<2, Entry>(entry);
+    }
+    for (; first < list.size(); first += 8 / kSpread) pass<kSpread, Entry>(entry);
   }
 
-  static Vector4* rows(Element a) { return reinterpret_cast<Vector4*>(a.words); }
-
-  static const Vector4* subtraction_bias() { return opaque(reinterpret_cast<const Vector4*>(kSubtractionBias.data())); }
-
-  [[gnu::always_inline]] static void for_each_row(const auto& visit) {
-#pragma GCC unroll 22
-    for (std::size_t i = 0; i < kRows; ++i) visit(i);
+  /// Computes as many entries as fill the vectors, with kLanes for each.
+  template <std::size_t kLanes, class Entry>
+  [[gnu::always_inline]] static void pass(const auto& entry) {
+    using Numbers = Spread<Ifma, P, kLanes>;
+    Vector8 out[Numbers::kRows];
+    if constexpr (std::is_same_v<Entry, Product>) {
+      Vector8 a[Numbers::kRows];
+      Multiplier<kLanes> b;
+      join<kLanes>(a, [&](std::size_t i) { return entry(i).a; });
+      b.take([&](std::size_t i) { return entry(i).b; });
+      Numbers::multiply(out,
+                        [&](auto& sum, std::size_t row, std::size_t part) INLINED { sum.add(a, b.limb(row, part)); });
+    } else {
+      std::size_t terms = 0;
+      for (std::size_t i = 0; i < 8 / kLanes; ++i) terms = entry(i).terms > terms ? entry(i).terms : terms;
+      Vector8 a[kMaxTerms][Numbers::kRows];
+      Multiplier<kLanes> b[kMaxTerms];
+      for (std::size_t term = 0; term < terms; ++term) {
+        const auto factor = [&](const SumOfProducts& sum, Elements factors) {
+          return term < sum.terms ? factors[term] : Element{const_cast<std::uint64_t*>(kZero.data())};
+        };
+        join<kLanes>(a[term], [&](std::size_t i) { return factor(entry(i), entry(i).a); });
+        b[term].take([&](std::size_t i) { return factor(entry(i), entry(i).b); });
+      }
+      Numbers::multiply(out, [&](auto& sum, std::size_t row, std::size_t part) INLINED {
+        for (std::size_t term = 0; term < terms; ++term) sum.add_from_memory(a[term], b[term].limb(row, part));
+      });
+    }
+    separate<kLanes>([&](std::size_t i) { return entry(i).out; }, out);
   }
 
-  [[gnu::always_inline]] static void join(Vector8* both, Element left, Element right) {
-#pragma GCC unroll 22
-    for (std::size_t i = 0; i < kRows; ++i) both[i] = Ifma::join(rows(left)[i], rows(right)[i]);
-  }
-
-  [[gnu::always_inline]] static void part(Element left, Element right, const Vector8* both) {
-#pragma GCC unroll 22
-    for (std::size_t i = 0; i < kRows; ++i) {
-      rows(left)[i] = __builtin_shufflevector(both[i], both[i], 0, 1, 2, 3);
-      rows(right)[i] = __builtin_shufflevector(both[i], both[i], 4, 5, 6, 7);
+  /// Puts elements side by side. In 4×2, the even lanes of two pairs in 2×4 take turns in the first half of the rows,
+  /// and the odd lanes in the second.
+  template <std::size_t kLanes>
+  [[gnu::always_inline]] static void join(Vector8* all, const auto& element, std::size_t first = 0) {
+    if constexpr (kLanes == 8) {
+      const Row* only = rows(element(0));
+      for_each_row([&](std::size_t i) { all[i] = only[i]; });
+    } else if constexpr (kLanes == 4) {
+      const Row *left = rows(element(first)), *right = rows(element(first + 1));
+      for_each_row([&](std::size_t i) INLINED { all[i] = Ifma::join(left[i], right[i]); });
+    } else {
+      Vector8 left[kRows], right[kRows];
+      join<4>(left, element, 0);
+      join<4>(right, element, 2);
+      for_each_row([&](std::size_t i) INLINED {
+        all[i] = __builtin_shufflevector(left[i], right[i], 0, 8, 2, 10, 4, 12, 6, 14);
+        all[kRows + i] = __builtin_shufflevector(left[i], right[i], 1, 9, 3, 11, 5, 13, 7, 15);
+      });
     }
   }
 
-  [[gnu::always_inline]] static Vector8 broadcast(Element left, Element right, std::size_t limb) {
-    return Ifma::join(Vector4{} + left.words[place(limb)], Vector4{} + right.words[place(limb)]);
+  template <std::size_t kLanes>
+  [[gnu::always_inline]] static void separate(const auto& element, const Vector8* all, std::size_t first = 0) {
+    if constexpr (kLanes == 8) {
+      Row* only = rows(element(0));
+      for_each_row([&](std::size_t i) { only[i] = all[i]; });
+    } else if constexpr (kLanes == 4) {
+      Row *left = rows(element(first)), *right = rows(element(first + 1));
+      for_each_row([&](std::size_t i) INLINED {
+        left[i] = __builtin_shufflevector(all[i], all[i], 0, 1, 2, 3);
+        right[i] = __builtin_shufflevector(all[i], all[i], 4, 5, 6, 7);
+      });
+    } else {
+      Vector8 left[kRows], right[kRows];
+      for_each_row([&](std::size_t i) INLINED {
+        left[i] = __builtin_shufflevector(all[i], all[kRows + i], 0, 8, 2, 10, 4, 12, 6, 14);
+        right[i] = __builtin_shufflevector(all[i], all[kRows + i], 1, 9, 3, 11, 5, 13, 7, 15);
+      });
+      separate<4>(element, left, 0);
+      separate<4>(element, right, 2);
+    }
+  }
+
+  alignas(kElementAlignment) static constexpr Limbs kZero{};
+
+  static Row* rows(Element a) { return reinterpret_cast<Row*>(a.words); }
+
+  static const Row* subtraction_bias() { return opaque(reinterpret_cast<const Row*>(kSubtractionBias.data())); }
+
+  [[gnu::always_inline]] static void for_each_row(const auto& visit) {
+#pragma GCC unroll 13
+    for (std::size_t i = 0; i < kRows; ++i) visit(i);
   }
 };
 

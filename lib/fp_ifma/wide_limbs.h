@@ -10,7 +10,11 @@ template <class Ifma>
 struct WideLimbs {
   using Vector = Vector8;
   static constexpr unsigned kOperandBits = 52;
-  static constexpr bool kKaratsuba = false;
+  static constexpr std::size_t kRegisters = 32;
+  static constexpr bool kAddsForFree = true;
+
+  /// A fourth step would overflow the columns.
+  static constexpr bool karatsuba_pays(std::size_t blocks) { return blocks <= 8; }
 
   /// The full radix gives the fewest limbs, and ten of them still leave p512 nine bits for lazy additions.
   static constexpr LimbLayout layout(std::size_t prime_bits) {
@@ -19,15 +23,21 @@ struct WideLimbs {
     return {kOperandBits, block, blocks * block};
   }
 
-  /// A column takes a low and a high half for each limb product, which together are below 2·radix.
-  static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (63 - radix_bits); }
+  /// A column takes a low and a high half for each limb product, which together are below 2·radix. It has a sign.
+  static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (62 - radix_bits); }
 
   [[gnu::always_inline]] static auto join(auto low, auto high) { return Ifma::join(low, high); }
 
-  [[gnu::always_inline]] static Vector multiply_low(Vector a, Vector b) {
-    Vector product{};
-    Ifma::add_low(product, a, b);
-    return product;
+  static void pin(Vector& /*vector*/) {}
+
+  [[gnu::always_inline]] static Vector multiply_low(Vector a, Vector b, Vector addend) {
+    Ifma::add_low(addend, a, b);
+    return addend;
+  }
+
+  [[gnu::always_inline]] static Vector carry_of(Vector column, unsigned radix_bits) {
+    using Signed [[gnu::vector_size(64)]] = std::int64_t;
+    return Vector(Signed(column) >> radix_bits);
   }
 
   [[gnu::always_inline]] static void multiply_add(Vector& column, Vector& next_column, Vector a, Vector b) {
@@ -37,7 +47,7 @@ struct WideLimbs {
 
   /// The product's low half can only round the column up.
   [[gnu::always_inline]] static Vector cancel(Vector column, Vector a, Vector b, unsigned radix_bits) {
-    Vector carry = (column + ((std::uint64_t{1} << radix_bits) - 1)) >> radix_bits;
+    Vector carry = carry_of(column + ((std::uint64_t{1} << radix_bits) - 1), radix_bits);
     Ifma::add_high(carry, a, b);
     return carry;
   }

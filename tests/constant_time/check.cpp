@@ -23,12 +23,7 @@ namespace {
 void mark_secret(std::span<std::uint8_t> bytes) { __msan_poison(bytes.data(), bytes.size()); }
 void mark_public(const void* memory, std::size_t size) { __msan_unpoison(memory, size); }
 bool is_secret(const std::uint8_t& byte) { return __msan_test_shadow(&byte, 1) == 0; }
-void adapt(Backend& backend) {
-  // It cannot follow the scalar code's carries, which are left to valgrind. So the lanes never hand over to that.
-  if (backend.name.starts_with("avx")) {
-    backend.single = backend.widths.front().arithmetic;
-  }
-}
+void adapt(Backend& /*backend*/) {}
 #else
 void mark_secret(std::span<std::uint8_t> bytes) { VALGRIND_MAKE_MEM_UNDEFINED(bytes.data(), bytes.size()); }
 void mark_public(const void* memory, std::size_t size) { VALGRIND_MAKE_MEM_DEFINED(memory, size); }
@@ -122,8 +117,14 @@ int run(std::span<char*> arguments) {
         test::suite_named(given.substr(0, slash))
             .for_single_use(slash != std::string_view::npos ? SingleUseKeys::fast : SingleUseKeys::suite);
     for (const std::size_t lanes : test::widths_of(backend)) {
+<<<<<<< HEAD
       if (lanes == 1 && backend.on(Path::single, fields()[0]).lanes > 1) continue;
       exchange(backend, suite, lanes, std::atoi(arguments[1]));
+=======
+      SecretRandom random;
+      const SecretBytes curve = run_action(backend, suite, lanes, std::atoi(arguments[1]), random);
+      for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
+>>>>>>> c36ecf9 (wip)
     }
   }
   return 0;

@@ -197,9 +197,15 @@ class Subject {
     expect("", "a product", [&] { fp_.multiply(std::span(products).first(1)); });
     expect("", "a square", [&] { fp_.multiply(square); });
     if (fp_.lanes == 1) expect("", "three products", [&] { fp_.multiply(products); });
-    // In radix 2^29 a fourth term makes the columns carry. Larger fields have no such case, and take long.
+    // In radix 2^29 a fourth term makes the columns carry. Larger fields need far more terms for that, and take long.
     const fp::SumOfProducts sum[] = {{out, in_, in_.from(1), work_.field.bits <= 1024 ? 4U : 2U}};
     expect("", "a sum of products", [&] { fp_.multiply(sum); });
+    // A lone job takes longer lists in another way.
+    if (fp_.lanes > 1 || work_.field.bits > 2048) return;
+    const fp::Product squares[] = {{out, a, a}, {out_[1], b, b}, {out_[2], a, a}};
+    expect("", "three squares", [&] { fp_.multiply(squares); });
+    const fp::SumOfProducts sums[] = {{out, in_, in_.from(1), 2}, {out_[1], in_, in_, 1}, {out_[2], in_, in_, 1}};
+    expect("", "three sums", [&] { fp_.multiply(sums); });
   }
 
   /// Each leaks a product, so the secret must first be followed through that.

@@ -7,8 +7,7 @@ from roots import WORK, bootstrap, output
 from support.environment import ROOT
 
 PACKAGES = """openssl libssl-dev liburing-dev libjemalloc-dev libprotobuf-c-dev catch2 libnghttp2-dev
-    libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev
-    libsystemd-dev"""
+    libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsystemd-dev valgrind"""
 SYSROOT, CROSS_BUILD = WORK / "arm64-root", WORK / "arm64-build"
 QEMU = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", SYSROOT]
 

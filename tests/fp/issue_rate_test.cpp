@@ -8,7 +8,7 @@
 
 namespace csidh::test {
 
-TEST_CASE("the count of IFMA instructions is right, or one too many for each pass of 4×2") {
+TEST_CASE("the count of IFMA instructions is right") {
   const Field& field = all_fields()[GENERATE(range<std::size_t>(0, all_fields().size()))];
   const std::size_t lanes = GENERATE(1, 2, 4, 8), length = GENERATE(range(1, 7)), squares = GENERATE(0, 3, 6);
   groupaction::Workspace work(backend_named("emulated").on(path_of(lanes), field, lanes), field);
@@ -25,7 +25,7 @@ TEST_CASE("the count of IFMA instructions is right, or one too many for each pas
     return fp::ifma_instructions(work.fp, field.bits, field.power_of_two, list) - (fp::emulated_instructions - before);
   };
   CAPTURE(field.name, lanes, length, squares);
-  CHECK(excess(products) == (lanes == 1 && field.bits < 512 ? (length + 1) / 4 : 0));
+  CHECK(excess(products) == 0);
   CHECK(excess(sums) == 0);
 }
 

@@ -28,10 +28,13 @@ TEST_CASE("each path and field gets the arithmetic that is clearly fastest") {
   };
   const auto single_of = [&](const Backend& backend) { return &backend.on(Path::single, field); };
 
-  SECTION("the first stays unless another gains a tenth") {
+  SECTION("the first keeps its batches unless another gains a tenth") {
     CHECK(choose(100, 100, 91).name == "emulated");
-    CHECK(single_of(choose(100, 100, 91)) == single_of(emulated));
     CHECK(choose(100, 100, 89).name == "narrow");
+  }
+  SECTION("any gain wins the single path") {
+    CHECK(single_of(choose(100, 100, 100)) == single_of(emulated));
+    CHECK(single_of(choose(100, 100, 99)) == single_of(plain));
   }
   SECTION("the paths are chosen apart") {
     const Backend mixed = choose(100, 200, 150);

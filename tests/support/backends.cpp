@@ -25,9 +25,8 @@ template <class Primes>
 Backend backend_of(std::string_view name) {
   std::vector<Backend> all = groupaction::backends_of<Primes>();
 #ifndef CSIDH_MEMORY_SANITIZER
-  const auto emulated = [](std::size_t lanes) { return std::bind_front(fp::emulated_ifma<Primes>, lanes); };
-  all.push_back(
-      {"emulated", "", true, emulated(1), {{2, emulated(2), 1.7}, {4, emulated(4), 2.5}, {8, emulated(8), 4.4}}});
+  all.push_back({"emulated", "", true, std::bind_front(fp::emulated_ifma<Primes>, 1),
+                 groupaction::widths_from(fp::emulated_ifma<Primes>, {1.7, 2.5, 4.4})});
 #endif
   all.push_back({"plain", "", true, fp::plain_words<Primes>});
 #ifdef __x86_64__
@@ -88,8 +87,7 @@ const Backend& backend_under_test() {
 
 std::vector<Path> paths_of(const Backend& backend) {
   if (!backend.batches()) return {Path::single};
-  const bool borrows = &backend.single(0) == &backends().back().single(0);
-  return borrows ? std::vector{Path::batched} : std::vector{Path::single, Path::batched};
+  return backend.name == "avx512f" ? std::vector{Path::batched} : std::vector{Path::single, Path::batched};
 }
 
 std::vector<std::size_t> widths_of(const Backend& backend) {

@@ -26,7 +26,7 @@ Backend backend_named(std::string_view name);
 /// The one that CSIDH_TEST_BACKEND names, or else the fastest. Skips the program if the processor lacks it.
 const Backend& backend_under_test();
 
-/// Its own: a single path that it borrows from `portable` is tested there.
+/// Its own: the single path that `avx512f` borrows from `avx2` is tested there.
 std::vector<Path> paths_of(const Backend& backend);
 
 /// The lanes of each arithmetic on those paths, and the path that it serves.

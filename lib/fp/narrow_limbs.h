@@ -1,16 +1,20 @@
 // Limbs for a 32-bit multiplier, whose whole product goes into one column.
 #pragma once
 
-#include "lib/fp/sliced.h"
+#include "lib/fp/products.h"
 
 namespace csidh::fp {
 
-/// `Instructions` supplies `Vector`, `multiply(a, b)` of the low 32 bits, `pin(vector)` and perhaps `join`.
+/// `Instructions` supplies `Vector`, `kRegisters`, `kAddsForFree`, `multiply_add(sum, a, b)` of the low 32 bits,
+/// `pin(vector)` and perhaps `join`.
 template <class Instructions>
 struct NarrowLimbs {
   using Vector = typename Instructions::Vector;
   static constexpr unsigned kOperandBits = 32;
-  static constexpr bool kKaratsuba = true;
+  static constexpr std::size_t kRegisters = Instructions::kRegisters;
+  static constexpr bool kAddsForFree = Instructions::kAddsForFree;
+
+  static constexpr bool karatsuba_pays(std::size_t /*blocks*/) { return true; }
 
   /// Karatsuba halves a number down to one block, so the blocks are a power of two. A column holds 64 products in radix
   /// 2^29. A number with that many limbs takes radix 2^26, whose 4,096 also save the carries in long sums.
@@ -24,21 +28,25 @@ struct NarrowLimbs {
   /// A limb product is below radix².
   static constexpr std::size_t column_capacity(unsigned radix_bits) { return std::size_t{1} << (64 - 2 * radix_bits); }
 
-  [[gnu::always_inline]] static Vector join(auto low, auto high) { return Instructions::join(low, high); }
+  [[gnu::always_inline]] static auto join(auto low, auto high) { return Instructions::join(low, high); }
 
-  [[gnu::always_inline]] static Vector multiply_low(Vector a, Vector b) {
-    Vector product = Instructions::multiply(a, b);
-    spread_taint(product);
-    return product;
+  [[gnu::always_inline]] static void pin(Vector& vector) { Instructions::pin(vector); }
+
+  [[gnu::always_inline]] static Vector multiply_low(Vector a, Vector b, Vector addend) {
+    Vector sum = Instructions::multiply_add(addend, a, b);
+    spread_taint(sum);
+    return sum;
   }
 
   [[gnu::always_inline]] static void multiply_add(Vector& column, Vector& /*next_column*/, Vector a, Vector b) {
-    column += multiply_low(a, b);
-    Instructions::pin(column);  // Or the compiler reorders the sums, and spills every product.
+    column = multiply_low(a, b, column);
+    pin(column);  // Or the compiler reorders the sums, and spills every product.
   }
 
+  [[gnu::always_inline]] static Vector carry_of(Vector column, unsigned radix_bits) { return column >> radix_bits; }
+
   [[gnu::always_inline]] static Vector cancel(Vector column, Vector a, Vector b, unsigned radix_bits) {
-    return (column + multiply_low(a, b)) >> radix_bits;
+    return multiply_low(a, b, column) >> radix_bits;
   }
 };
 
