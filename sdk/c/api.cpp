@@ -1,5 +1,6 @@
 // The C functions: each checks its arguments, has the operation performed, and copies the answer out.
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "daemon/groupaction/key_stream.h"
@@ -19,6 +20,7 @@ struct Performer {
   bool holds_keys;
   /// Takes what Exchanger::begin does, and blocks until it is done.
   std::function<void(std::span<Operation>)> perform;
+  SingleUseKeys single_use_keys = SingleUseKeys::suite;  ///< A daemon chooses for itself.
 };
 
 }  // namespace csidh::library
@@ -130,7 +132,12 @@ Opened through_daemon([[maybe_unused]] std::string_view address, std::uint32_t t
 Opened in_process(const char* backend) {
   const std::string name = backend != nullptr ? backend : "auto";
   if (const auto engine = Engine::create(name); !engine) return engine.error();
-  return Performer{false, std::bind_front(sdk::compute_in_shared_batches, sdk::InProcess({name}), name)};
+  const char* const variable = secure_getenv("CSIDH_SINGLE_USE_KEYS");
+  const std::string_view keys = variable != nullptr ? variable : "";
+  if (!keys.empty() && keys != "fast" && keys != "suite")
+    return bad_argument("CSIDH_SINGLE_USE_KEYS is " + in_quotes(keys) + ", but it must be fast or suite");
+  return Performer{false, std::bind_front(sdk::compute_in_shared_batches, sdk::InProcess({name}), name),
+                   keys == "suite" ? SingleUseKeys::suite : SingleUseKeys::fast};
 }
 
 /// The caller's random bytes.
@@ -321,7 +328,8 @@ csidh_status csidh_encapsulate(const csidh_context* context, const uint8_t* publ
     const auto in = curve_in(self, "public_key", public_key, public_key_size);
     const auto out = curve_in(self, "ciphertext", ciphertext, ciphertext_size);
     if (Status usable = check(in, out, secret_in(secret)); !usable) return usable;
-    const auto answer = self.perform({.kind = Kind::encapsulate, .suite = &self.suite, .peer = in.copy()});
+    const Suite& suite = self.suite.for_single_use(self.performer.single_use_keys);
+    const auto answer = self.perform({.kind = Kind::encapsulate, .suite = &suite, .peer = in.copy()});
     if (!answer) return answer.error();
     out.fill(answer->public_key);
     secret_in(secret).fill(answer->secret);

@@ -117,14 +117,7 @@ int run(std::span<char*> arguments) {
         test::suite_named(given.substr(0, slash))
             .for_single_use(slash != std::string_view::npos ? SingleUseKeys::fast : SingleUseKeys::suite);
     for (const std::size_t lanes : test::widths_of(backend)) {
-<<<<<<< HEAD
-      if (lanes == 1 && backend.on(Path::single, fields()[0]).lanes > 1) continue;
       exchange(backend, suite, lanes, std::atoi(arguments[1]));
-=======
-      SecretRandom random;
-      const SecretBytes curve = run_action(backend, suite, lanes, std::atoi(arguments[1]), random);
-      for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
->>>>>>> c36ecf9 (wip)
     }
   }
   return 0;

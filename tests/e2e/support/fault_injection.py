@@ -14,6 +14,7 @@ class Faults(ctypes.Structure):
         ("allocations_for_signal", ctypes.c_int64),
         ("random_calls", ctypes.c_int64),
         ("random_gives_zeros", ctypes.c_int64),
+        ("constant_draw_size", ctypes.c_int64),
         ("last_draw", ctypes.c_uint8 * 32),
     ]
     env: dict[str, str]  # What a program needs to be subject to them.

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <functional>
 #include <new>
+#include <utility>
 
 namespace {
 
@@ -22,6 +23,7 @@ struct Faults {
   std::atomic<std::int64_t> allocations_for_signal;  ///< From reading a signal until looking for the next.
   std::atomic<std::int64_t> random_calls;            ///< It stays at 1, so every later call fails too.
   std::atomic<std::int64_t> random_gives_zeros;
+  std::atomic<std::int64_t> constant_draw_size;  ///< Draws of this many bytes are all the same.
   /// The last draw of this size, inverted, so that a search of the program's memory does not find it here.
   std::array<std::uint8_t, 32> last_draw;
 };
@@ -84,6 +86,7 @@ extern "C" int RAND_priv_bytes_ex(void* library, unsigned char* out, std::size_t
     return faults->random_gives_zeros != 0 ? 1 : 0;
   }
   const int result = kReal(library, out, size, strength);
+  if (std::cmp_equal(size, faults->constant_draw_size.load())) std::memset(out, 0x55, size);
   if (size == faults->last_draw.size()) {
     std::transform(out, out + size, faults->last_draw.begin(), std::bit_not<std::uint8_t>());
   }
