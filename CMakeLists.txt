@@ -36,6 +36,9 @@ if(CSIDH_PROGRAMS)
   endforeach()
   add_dependencies(programs csidh csidh_provider)
   include(cmake/install.cmake)
+  if(CSIDH_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/research/sike)
+    add_subdirectory(research/sike)
+  endif()
 endif()
 
 # pip builds the Python package with SKBUILD set. The tests use the same library from the build folder.

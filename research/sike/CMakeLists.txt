@@ -1,0 +1,15 @@
+# A benchmark of a broken scheme. Nothing else uses it, and nothing installs it.
+find_package(nlohmann_json REQUIRED)
+
+csidh_arithmetic(sike_arithmetic research/sike/primes.h csidh::sike::Primes NATIVE EMULATED)
+set_target_properties(sike_arithmetic PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # clang-tidy has seen its files.
+
+csidh_library(sike
+  SOURCES costs.cpp extension.cpp formulas.cpp kem.cpp parameters.cpp schedule.cpp strategy.cpp walk.cpp
+  USES csidh_base)
+
+add_executable(sike-bench backends.cpp benchmark.cpp lines.cpp main.cpp)
+target_link_libraries(sike-bench PRIVATE sike sike_arithmetic csidh_cli nlohmann_json::nlohmann_json)
+set_target_properties(sike-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+csidh_configure(sike-bench)
+add_dependencies(programs sike-bench)
