@@ -49,5 +49,6 @@ install(CODE "cmake_policy(VERSION 3.25)\n${adjusted}")
 
 install(FILES systemd/csidhd.sysusers DESTINATION lib/sysusers.d RENAME csidhd.conf)
 install(DIRECTORY sdk/go/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gocode/src/csidhd PATTERN generate.sh EXCLUDE)
+install(FILES SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples proto DESTINATION ${CMAKE_INSTALL_DOCDIR}
         PATTERN .gitignore EXCLUDE REGEX "/proto/([^/]*\\.(h|cpp|txt)|grpc)$" EXCLUDE)

@@ -55,6 +55,8 @@ function(csidh_tests name)
   endif()
 endfunction()
 
+csidh_test_program(chains SOURCES ${PROJECT_SOURCE_DIR}/benchmarks/chains/chains.cpp USES csidh_groupaction)
+
 set(folders base fp groupaction constant_time)
 if(CSIDH_PROGRAMS)
   list(APPEND folders net keyfile grpc sdk_core batcher service monitor transport daemon provider tools sdk_c fuzz e2e)

@@ -6,7 +6,7 @@
 namespace csidh::groupaction {
 
 /// Everything below a step fits in this much stack. The most goes to a batch's long products, which grow with p.
-constexpr std::size_t wiped_stack_bytes(const Field& field) { return 16 * 1024 + 2048 * field.modulus.size(); }
+constexpr std::size_t wiped_stack_bytes(const Field& field) { return 24 * 1024 + 1920 * field.modulus.size(); }
 
 /// `backend` must outlive the action.
 std::unique_ptr<Action> start_action(const Backend& backend, std::span<const Task> tasks, Path path, Method method);

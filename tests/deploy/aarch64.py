@@ -25,12 +25,16 @@ def make_sysroot() -> None:
 def build(*targets: str) -> Path:
     make_sysroot()
     libraries = [SYSROOT / folder / "aarch64-linux-gnu" for folder in ("lib", "usr/lib")]
+    own_headers = f"-isystem {SYSROOT}/usr/include/aarch64-linux-gnu"
     settings = {
         "SYSTEM_NAME": "Linux",
         "SYSTEM_PROCESSOR": "aarch64",
         "SYSROOT": SYSROOT,
         "C_COMPILER": "aarch64-linux-gnu-gcc",
         "CXX_COMPILER": "aarch64-linux-gnu-g++",
+        # The compiler has a libc of its own, whose headers may be of another point release.
+        "C_FLAGS": own_headers,
+        "CXX_FLAGS": own_headers,
         "EXE_LINKER_FLAGS": f"-Wl,-rpath-link,{libraries[0]}:{libraries[1]}",
         "FIND_ROOT_PATH_MODE_PROGRAM": "NEVER",
     }

@@ -17,6 +17,8 @@ from support.vectors import SUITES, vectors
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
 
+BACKENDS = {"Nehalem": "portable", "Haswell": "avx2", "aarch64": "neon"}
+
 
 def few(suite):
     """Enough to take the batched path, in the smallest field."""
@@ -24,7 +26,7 @@ def few(suite):
     return exchanges[-8 if len(exchanges[0].public_key) == 64 else -1 :]
 
 
-@pytest.fixture(scope="module", params=["Nehalem", "Haswell", "aarch64"])
+@pytest.fixture(scope="module", params=list(BACKENDS))
 def emulated(request):
     """The daemon, the command for openssl, and the folder of the provider."""
     if request.param == "aarch64":
@@ -34,10 +36,10 @@ def emulated(request):
     else:
         qemu, csidhd, modules = ["qemu-x86_64", "-cpu", f"{request.param},check=off"], program("csidhd"), MODULES
         openssl = shutil.which("openssl")
-    daemon = Daemon("--workers", "1", "--key-pool", "0")
+    daemon = Daemon("--workers", "1", "--key-pool", "0", "--backend", "neon" if request.param == "aarch64" else "auto")
     daemon.command[:1] = [*qemu, csidhd]
     with daemon:
-        assert daemon.events("ready")[0]["backend"] == ("avx2" if request.param == "Haswell" else "portable")
+        assert daemon.events("ready")[0]["backend"] == BACKENDS[request.param]
         yield daemon, [*qemu, openssl], modules
 
 
@@ -76,6 +78,23 @@ def test_the_provider(emulated, tmp_path):
     assert daemon.native().call("GetStatus").encapsulations == 1
 
 
-def test_the_assembly_of_aarch64_agrees_with_bignum():
-    said = output(*aarch64.QEMU, aarch64.build("fp_tests") / "tests/bin/fp_tests")
-    assert "All tests passed" in said
+@pytest.mark.parametrize("backend", ["neon", "portable"])
+@pytest.mark.parametrize(("program", "cases"), [("fp_tests", "[backend]"), ("groupaction_tests", "an action wipes*")])
+def test_aarch64_agrees_with_bignum_and_wipes_its_stack(backend, program, cases):
+    tests = aarch64.build(program) / "tests/bin" / program
+    assert "All tests passed" in output("env", f"CSIDH_TEST_BACKEND={backend}", *aarch64.QEMU, tests, cases)
+
+
+@pytest.mark.parametrize("backend", ["neon", "portable"])
+def test_aarch64_is_constant_time(backend):
+    """As scripts/check-constant-time does it, with valgrind for aarch64 inside qemu."""
+    check = aarch64.build("constant_time_check") / "tests/bin/constant_time_check"
+    leak_found = 66
+
+    def status(*arguments):
+        return subprocess.run(
+            [*aarch64.VALGRIND, f"--error-exitcode={leak_found}", check, backend, *arguments]
+        ).returncode
+
+    assert (status("branch"), status("address")) == (leak_found, leak_found)
+    assert status("0", "ctidh-512", "ctidh-512/single-use", "ctidh-1024", "test-760") == 0

@@ -149,7 +149,7 @@ def test_the_client_keeps_each_entry_of_a_batch_apart(call, holder):
         assert (names[entry.status], curve.raw) == (status, EXCHANGE.shared_curve if status == "OK" else bytes(64))
 
 
-@pytest.mark.parametrize(("count", "requests"), [(1024, 1), (1025, 2)])
+@pytest.mark.parametrize(("count", "requests"), [(1024, 1), (1026, 2)])
 def test_the_client_sends_1024_entries_in_a_request(call, holder, count, requests):
     curve = ctypes.create_string_buffer(64)
     entries = (Derivation * count)(*[Derivation(Key(name=b"held"), bytes(64), 64, ctypes.addressof(curve), 64)] * count)

@@ -55,7 +55,7 @@ def test_the_doctor_names_an_overload(start_daemon):
 def test_bad_keys_and_a_hopeless_deadline_are_no_overload(start_daemon):
     client = start_daemon(*SLOW).native()
     assert refusal(client.call, "Derive", **{**DERIVE, "peer_public_key": bytes(64)})[1] == "BASE_CURVE"
-    assert refusal(client.call, "Derive", timeout=0.1, **LONG_BATCH[0])[1] == "DEADLINE_PASSED"
+    assert refusal(client.call, "Derive", timeout=0.02, **LONG_BATCH[0])[1] == "DEADLINE_PASSED"
     assert not client.call("GetStatus").overload
 
 

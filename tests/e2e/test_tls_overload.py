@@ -18,17 +18,8 @@ def test_a_flood_wastes_no_half_done_handshakes(site):
         site.daemon(*ONE_WORKER) as daemon,
         haproxy(site, HANDSHAKES_PER_SOURCE="1000000", CSIDH_TIMEOUT_MS="2000") as proxy,
     ):
-        load(
-            "--connect",
-            proxy.address,
-            "--provider",
-            MODULES / "csidh.so",
-            "--reuse-share",
-            "--rate",
-            500,
-            "--duration",
-            3,
-        )
+        flags = ["--group", "x25519_csidh512", "--provider", MODULES / "csidh.so", "--reuse-share"]
+        load("--connect", proxy.address, *flags, "--rate", 500, "--duration", 3)
         status = daemon.native().call("GetStatus")
         assert site.logged("overloaded")
         # On a busy machine a batch may still end late. Half-done handshakes would waste most of the actions.

@@ -89,7 +89,8 @@ def test_a_private_key_that_was_made_in_process_is_wiped(site):
         flags = ["pubkey", "-", "--suite", SUITE, "--format", "raw"]
         return next((key for key in candidates if output_of("csidhctl", *flags, stdin=key) in sent), None)
 
-    with haproxy(site, **PATIENT, CSIDH_SOCKET="") as proxy:
+    # Only a key of the suite's own space can be recognised.
+    with haproxy(site, **PATIENT, CSIDH_SOCKET="", CSIDH_SINGLE_USE_KEYS="suite") as proxy:
         (worker,) = proxy.workers()
         key = wait_until(catch_a_key, "a key in use")
         proxy.wait_for_rest()

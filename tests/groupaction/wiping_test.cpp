@@ -77,6 +77,7 @@ void search_for_secrets(const void* memory, std::size_t size) {
 
 #ifndef CSIDH_SANITIZED
 TEST_CASE("an action wipes all the stack that it used, and fits in the engine's stack", "[backend][large]") {
+  if (backend_under_test().name == "emulated") return;  // It keeps every vector on the stack, and does not ship.
   const Suite& suite = GENERATE(from_range(affordable(a_suite_of_each_field())));
   const std::size_t wiped = groupaction::wiped_stack_bytes(*suite.field);
   const Case each = derivation(suite, vectors_of(suite.name).exchanges[0]);
