@@ -16,9 +16,10 @@ namespace {
 #define LOW(index, word, half) ADD("%c[first]", index, word, half)
 #define HIGH(index, word, half) ADD("-1", index, word, half)
 
-// out = a `instruction` b, two words at a time.
-#define CARRY_CHAIN(instruction)                                                                           \
-  ".set .Lat, 0; .rept %c[pairs]; ldp %[s], %[t], [%[a], .Lat]; ldp %[u], %[v], [%[b], .Lat];" instruction \
+// out = a `instruction` b, two words at a time. An offset reaches only 64 words, and then the pointers move on.
+#define CARRY_CHAIN(instruction)                                                                             \
+  ".set .Lat, 0; .rept %c[pairs]; .if .Lat == 512; .set .Lat, 0; add %[a], %[a], 512; add %[b], %[b], 512;"  \
+  "add %[out], %[out], 512; .endif; ldp %[s], %[t], [%[a], .Lat]; ldp %[u], %[v], [%[b], .Lat];" instruction \
   " %[s], %[s], %[u];" instruction " %[t], %[t], %[v]; stp %[s], %[t], [%[out], .Lat]; .set .Lat, .Lat + 16; .endr;"
 
 struct Armv8 {
@@ -65,10 +66,11 @@ struct Armv8 {
   [[gnu::always_inline]] static std::uint64_t add(std::uint64_t* out, const std::uint64_t* a, const std::uint64_t* b,
                                                   std::uint64_t carry) {
     std::uint64_t t = 0, u = 0, v = 0;
-    asm volatile("cmp %[s], 1;" CARRY_CHAIN("adcs") "cset %[s], cs"
-                 : [s] "+&r"(carry), [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v)
-                 : [out] "r"(out), [a] "r"(a), [b] "r"(b), [pairs] "i"(kWords / 2)
-                 : "cc", "memory");
+    asm volatile(
+        "cmp %[s], 1;" CARRY_CHAIN("adcs") "cset %[s], cs"
+        : [s] "+&r"(carry), [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v), [out] "+&r"(out), [a] "+&r"(a), [b] "+&r"(b)
+        : [pairs] "i"(kWords / 2)
+        : "cc", "memory");
     return carry;
   }
 
@@ -77,10 +79,11 @@ struct Armv8 {
   [[gnu::always_inline]] static std::uint64_t subtract(std::uint64_t* out, const std::uint64_t* a,
                                                        const std::uint64_t* b) {
     std::uint64_t borrow = 0, t = 0, u = 0, v = 0;
-    asm volatile("cmp xzr, xzr;" CARRY_CHAIN("sbcs") "cset %[s], cc"
-                 : [s] "=&r"(borrow), [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v)
-                 : [out] "r"(out), [a] "r"(a), [b] "r"(b), [pairs] "i"(kWords / 2)
-                 : "cc", "memory");
+    asm volatile(
+        "cmp xzr, xzr;" CARRY_CHAIN("sbcs") "cset %[s], cc"
+        : [s] "=&r"(borrow), [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v), [out] "+&r"(out), [a] "+&r"(a), [b] "+&r"(b)
+        : [pairs] "i"(kWords / 2)
+        : "cc", "memory");
     return borrow;
   }
 };

@@ -7,9 +7,14 @@ from roots import WORK, bootstrap, output
 from support.environment import ROOT
 
 PACKAGES = """openssl libssl-dev liburing-dev libjemalloc-dev libprotobuf-c-dev catch2 libnghttp2-dev
-    libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsystemd-dev valgrind"""
+    libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsystemd-dev
+    valgrind libc6-dbg"""
 SYSROOT, CROSS_BUILD = WORK / "arm64-root", WORK / "arm64-build"
 QEMU = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", SYSROOT]
+
+# Its launcher would start the tool outside qemu.
+TOOLS = SYSROOT / "usr/libexec/valgrind"
+VALGRIND = ["env", f"VALGRIND_LIB={TOOLS}", "VALGRIND_LAUNCHER=none", *QEMU, TOOLS / "memcheck-arm64-linux", "--quiet"]
 
 
 def make_sysroot() -> None:
