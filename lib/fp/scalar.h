@@ -16,6 +16,8 @@ using Window = Number<8>;
 ///   It takes a's words below `first` as zero, and then needs an addend of zero;
 /// - `double_and_add_squares<n>(wide, a)` computes 2·wide + Σ a[i]²·2^(128i), which must fit;
 /// - `add<n>(out, a, b, carry)` and `subtract<n>(out, a, b)` give their carry or borrow.
+///
+/// A prime may bring a `multiply_wide<Target>(wide, a, b)` of its own, to try another method of long multiplication.
 template <class Target, class P>
 class ScalarArithmetic final : public Arithmetic {
   static constexpr std::size_t kWords = P::kWords;
@@ -110,6 +112,9 @@ class ScalarArithmetic final : public Arithmetic {
   }
 
   [[gnu::noinline]] static void multiply_wide(Wide& wide, const std::uint64_t* a, const std::uint64_t* b) {
+    if constexpr (requires { P::template multiply_wide<Target>(wide, a, b); }) {
+      return P::template multiply_wide<Target>(wide, a, b);
+    }
     for (std::size_t start = 0; start < kWords; start += kWindow) {
       Window window{};
       std::uint64_t* columns = &wide[start];
@@ -145,10 +150,11 @@ class ScalarArithmetic final : public Arithmetic {
 
   /// Montgomery's reduction, eight words at a time. Needs wide < p·R, so that (wide + quotient·p)/R < 2p.
   [[gnu::noinline]] static void reduce(std::uint64_t* out, Wide& wide) {
-    // If p + 1 starts with a window of zeros, the quotient is the columns themselves. Adding quotient·(p + 1) and
-    // dropping those columns then adds quotient·p.
+    // If p + 1 starts with words of zero, each word of the quotient is its column. Adding quotient·(p + 1) and dropping
+    // those columns then adds quotient·p. With a whole window of zeros, no word of the quotient waits for another.
     constexpr std::size_t kZeros = P::kPowerOfTwo / 64;
     constexpr bool kSkips = kZeros >= kWindow;
+    const auto& factor = kZeros > 0 ? P::kPlusOne : P::kValue;
     std::uint64_t carry = 0;
     for (std::size_t start = 0; start < kWords; start += kWindow) {
       std::uint64_t* columns = &wide[start];
@@ -158,12 +164,11 @@ class ScalarArithmetic final : public Arithmetic {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i != (kSkips ? 0 : kWindow); ++i) {
         quotient[i] = window[0] * P::kNegatedInverse;
-        Target::template row<0>(window, P::kValue.data(), quotient[i], 0);
+        Target::template row<kSkips ? 0 : kZeros>(window, factor.data(), quotient[i], 0);
       }
 #pragma GCC unroll 8
       for (std::size_t i = kSkips ? kZeros : kWindow; i < kWords; ++i) {
-        columns[i] =
-            Target::template row<0>(window, quotient.data(), (kSkips ? P::kPlusOne : P::kValue)[i], columns[i]);
+        columns[i] = Target::template row<0>(window, quotient.data(), factor[i], columns[i]);
       }
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < kWindow; ++i) top[i] = window[i];
