@@ -3,6 +3,12 @@ find_package(nlohmann_json REQUIRED)
 
 csidh_arithmetic(sike_arithmetic research/sike/primes.h csidh::sike::Primes NATIVE EMULATED)
 set_target_properties(sike_arithmetic PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # clang-tidy has seen its files.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  csidh_field_library(sike_karatsuba SOURCES ${PROJECT_SOURCE_DIR}/lib/fp/armv8_words.cpp)
+  target_compile_options(sike_karatsuba PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/karatsuba.h
+                         -DCSIDH_PRIMES=csidh::sike::KaratsubaPrimes)
+  target_link_libraries(sike_arithmetic PUBLIC sike_karatsuba)
+endif()
 
 csidh_library(sike
   SOURCES costs.cpp extension.cpp formulas.cpp kem.cpp parameters.cpp schedule.cpp strategy.cpp walk.cpp

@@ -10,6 +10,10 @@
 #include "lib/fp_neon/backends.h"
 #include "research/sike/primes.h"
 
+#ifdef __aarch64__
+#include "research/sike/karatsuba.h"
+#endif
+
 namespace csidh::sike {
 namespace {
 
@@ -38,6 +42,9 @@ std::vector<Backend> all_backends() {
 #elif defined(__aarch64__)
   neon = {neon.name, neon.needs, true, vectors<fp::neon<Primes>>, vectors<fp::neon<Primes>>};
   portable.single = words<fp::armv8_words<Primes>>;
+  mixed = {mixed.name, mixed.needs, true, [](std::size_t /*lanes*/, const Parameters& parameters) {
+             return karatsuba_arithmetic(parameters.bits, Units::mixed);
+           }};
 #endif
   return {ifma, avx512f, avx2, neon, portable, mixed, plain, emulated};
 }
