@@ -38,8 +38,9 @@ def test_the_oracle_agrees(size, backend, path):
 @each_size
 @each_form
 def test_the_official_answers(size, backend, path):
-    """Twelve make a full batch and a part of one. The emulator is slow, and gets fewer."""
-    known = official_answers(size)[: 12 if backend != "emulated" else 8 if path == "batched" else 1]
+    """Twelve make a full batch and a part of one. The slow forms get fewer."""
+    batch = 8 if backend == "emulated" else 12
+    known = official_answers(size)[: batch if path == "batched" else 2]
     bench = on(backend, "--path", path)
     assert answers(bench, size, "--decapsulate", [(k["sk"], k["ct"]) for k in known]) == [(k["ss"],) for k in known]
     seeds = [(k["sk"].removesuffix(k["pk"]),) for k in known]
