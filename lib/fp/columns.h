@@ -17,7 +17,8 @@ namespace csidh::fp {
 /// - `carry_of(column, radix_bits)`, which gives column/radix, rounded down;
 /// - `cancel(column, a, b, radix_bits)`, which gives (column + a·b)/radix, where that is whole;
 /// - `pin(vector)`, which keeps the compiler from reordering the sums that lead to it;
-/// - `karatsuba_pays(blocks)`, for a number of that many blocks.
+/// - `karatsuba_pays(blocks)`, for a number of that many blocks;
+/// - `column_capacity(radix_bits)`, which is how many limb products a column can hold.
 ///
 /// The lowest `kZeros` limbs of p + 1 are zero. With `kInHalves`, two neighbouring lanes hold halves of one number, as
 /// halves.h describes.
@@ -36,6 +37,9 @@ class Columns {
     return size % (2 * kBlock) == 0 && Target::karatsuba_pays(size / kBlock);
   }
 
+  /// Whether a product's middle columns have more limb products than they can hold.
+  static constexpr bool kOverflows = kLimbs >= Target::column_capacity(kRadixBits);
+
  public:
   static constexpr std::size_t kCount = 2 * kLimbs;
 
@@ -46,6 +50,7 @@ class Columns {
   /// top bits. Only in the lowest step are those four sure to be positive. A reduction that takes such a step is two
   /// reductions and two products of half the size, and so stays within the same bound.
   static constexpr std::size_t column_load(std::size_t size = kLimbs) {
+    if (kOverflows) return size - kBlock;
     if (!kFullRadix || !is_halved(size)) return size;
     return (is_halved(size / 2) ? 4 : 2) * column_load(size / 2) + 2;
   }
@@ -53,15 +58,20 @@ class Columns {
   /// t = a·b.
   [[gnu::always_inline]] static void multiply(Vector* t, const Vector* a, const Vector* b) {
     product<kLimbs, false>(t, a, b);
+    relieve_middle(t, a, b);
   }
 
   /// t += a·b.
   [[gnu::always_inline]] static void multiply_add(Vector* t, const Vector* a, const Vector* b) {
     add_product<kLimbs>(t, a, b);
+    relieve_middle(t, a, b);
   }
 
   /// t = a².
-  [[gnu::always_inline]] static void square(Vector* t, const Vector* a) { product<kLimbs, true>(t, a, a); }
+  [[gnu::always_inline]] static void square(Vector* t, const Vector* a) {
+    product<kLimbs, true>(t, a, a);
+    relieve_middle(t, a, a);
+  }
 
   /// Leaves the same number in `out`, with all limbs but the last below the radix.
   template <std::size_t kSize>
@@ -159,6 +169,23 @@ class Columns {
     }
   }
 
+  /// The middle columns of a·b may have wrapped around 2^64. a's lowest block times b's highest is exactly what they
+  /// have beyond kLimbs − kBlock limb products each. So that part is computed once more and carried, which unwraps
+  /// them.
+  [[gnu::always_inline]] static void relieve_middle(Vector* t, const Vector* a, const Vector* b) {
+    if constexpr (kOverflows) call<carry_block>(t + kLimbs - kBlock, a, b + kLimbs - kBlock);
+  }
+
+  [[gnu::always_inline]] static void carry_block(Vector* t, const Vector* a, const Vector* b) {
+    Vector carry{};
+    multiply_rows<kBlock, 0>(
+        a, b, [](std::size_t /*i*/, Vector column) INLINED { return column; },
+        [&](std::size_t i, Vector column) INLINED {
+          t[i] += carry - (column & ~kLimbMask);
+          carry = column >> kRadixBits;
+        });
+  }
+
   /// t += a·b, where b's limbs below `kFirst` are zero.
   template <std::size_t kSize, std::size_t kFirst = 0>
   [[gnu::always_inline]] static void add_product(Vector* t, const Vector* a, const Vector* b) {
@@ -169,11 +196,12 @@ class Columns {
     }
   }
 
-  /// t += a·b, for kRows limbs of a, and those of b from `kFirst` up to `kEnd`.
+  /// t += a·b, for kRows limbs of a, and those of b from `kFirst` up to `kEnd`. Longer numbers call one copy of the
+  /// block, so that a whole product stays in the processor's cache of decoded instructions.
   template <std::size_t kRows, std::size_t kFirst, std::size_t kEnd>
   [[gnu::always_inline]] static void add_rows(Vector* t, const Vector* a, const Vector* b) {
     constexpr std::size_t kStart = kFirst / kBlock * kBlock;
-    if constexpr (kFirst < kEnd && kEnd <= 2 * kBlock) {
+    if constexpr (kFirst < kEnd && kLimbs <= 2 * kBlock) {
       multiply_block<true, kRows, kFirst % kBlock>(t + kStart, a, b + kStart);
       if constexpr (kStart + kBlock < kEnd) multiply_block<true, kRows>(t + kBlock, a, b + kBlock);
     } else if constexpr (kFirst < kEnd) {
@@ -295,7 +323,7 @@ class Columns {
     product<kHalf, kSquare>(outer, a, b);
     product<kHalf, kSquare>(outer + kSize, a + kHalf, b + kHalf);
     product<kHalf, kSquare>(middle, sums.of_a(), sums.of_b());
-#pragma GCC unroll 10
+#pragma GCC unroll 2
     for (std::size_t i = 0; i < kHalf; ++i) {
       const Vector lowest = outer[i], shared = outer[kSize + i] - outer[kHalf + i], highest = outer[kSize + kHalf + i];
       const Vector lower = middle[i] - shared - lowest;

@@ -17,11 +17,12 @@ struct NarrowLimbs {
   static constexpr bool karatsuba_pays(std::size_t /*blocks*/) { return true; }
 
   /// Karatsuba halves a number down to one block, so the blocks are a power of two. A column holds 64 products in radix
-  /// 2^29. A number with that many limbs takes radix 2^26, whose 4,096 also save the carries in long sums.
+  /// 2^29, and Columns can make up for one block more. A longer number takes radix 2^26, whose 4,096 also save the
+  /// carries in long sums.
   static constexpr LimbLayout layout(std::size_t prime_bits, unsigned radix_bits = 29) {
     const std::size_t needed = divide_up(prime_bits + kHeadroomBits, radix_bits);
     const std::size_t blocks = 2 * std::bit_ceil(divide_up(needed, 2 * kMaxBlock)), block = divide_up(needed, blocks);
-    if (radix_bits == 29 && blocks * block >= column_capacity(29)) return layout(prime_bits, 26);
+    if (radix_bits == 29 && (blocks - 1) * block >= column_capacity(29)) return layout(prime_bits, 26);
     return {radix_bits, block, blocks * block};
   }
 

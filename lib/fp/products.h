@@ -18,8 +18,7 @@ struct LimbLayout {
   std::size_t limbs;
 };
 
-/// `Target` supplies what Columns needs, `layout(prime_bits)`, and `column_capacity(radix_bits)`, which is how many
-/// limb products a column can hold.
+/// `Target` supplies what Columns needs, and `layout(prime_bits)`.
 ///
 /// An element of weight w is below 2w·p. A difference adds 4p, which covers weight 2. A sum of products is below
 /// 4·kMaxProductWeight·p² ≤ (255/256)·p·R, so it reduces to less than (255/256 + 1 + 2/radix)·p < 2p, which is

@@ -197,7 +197,7 @@ class Subject {
     expect("", "a product", [&] { fp_.multiply(std::span(products).first(1)); });
     expect("", "a square", [&] { fp_.multiply(square); });
     if (fp_.lanes == 1) expect("", "three products", [&] { fp_.multiply(products); });
-    // In radix 2^29 a fourth term makes the columns carry. Larger fields need far more terms for that, and take long.
+    // Up to 2,048 bits, this many terms make the columns of narrow limbs carry.
     const fp::SumOfProducts sum[] = {{out, in_, in_.from(1), work_.field.bits <= 1024 ? 4U : 2U}};
     expect("", "a sum of products", [&] { fp_.multiply(sum); });
     // A lone job takes longer lists in another way.
