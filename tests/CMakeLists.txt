@@ -61,7 +61,7 @@ set(folders base fp groupaction constant_time)
 if(CSIDH_PROGRAMS)
   list(APPEND folders net keyfile grpc sdk_core batcher service monitor transport daemon provider tools sdk_c fuzz e2e)
 endif()
-if(TARGET sike)
+if(TARGET sike AND NOT CSIDH_SANITIZE)  # The sanitizers see it in the end-to-end tests.
   list(APPEND folders sike)
 endif()
 foreach(folder IN LISTS folders)

@@ -43,8 +43,13 @@ def test_the_official_answers(size, backend, path):
     known = official_answers(size)[: batch if path == "batched" else 2]
     bench = on(backend, "--path", path)
     assert answers(bench, size, "--decapsulate", [(k["sk"], k["ct"]) for k in known]) == [(k["ss"],) for k in known]
+
+
+@each_size
+def test_the_official_keys_follow_from_their_seeds(size):
+    known = official_answers(size)
     seeds = [(k["sk"].removesuffix(k["pk"]),) for k in known]
-    assert answers(bench, size, "--generate", seeds) == [(k["sk"],) for k in known]
+    assert answers(command(), size, "--generate", seeds) == [(k["sk"],) for k in known]
 
 
 @each_size
