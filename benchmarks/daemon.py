@@ -19,7 +19,7 @@ from support.processes import need_descriptors
 from support.raw_http2 import RawHttp2, request
 from support.vectors import derive_request, vectors
 
-TURNS = 3
+ROUNDS = 3
 CONNECTIONS = 2000
 REQUESTS = 200_000
 PIPELINE = 500
@@ -38,8 +38,8 @@ def daemon_rate(suite: str, seconds: float, protocol: str, workers: int = 1) -> 
 
 
 def rates(suite: str, seconds: float) -> None:
-    print(f"Rates of {suite} with a full queue; medians of {TURNS} turns")
-    turns = [
+    print(f"Rates of {suite} with a full queue; medians of {ROUNDS} rounds")
+    rounds = [
         {
             "engine": engine_rate(suite, seconds / 2),
             "native": daemon_rate(suite, seconds, "native"),
@@ -47,18 +47,18 @@ def rates(suite: str, seconds: float) -> None:
             "two workers": daemon_rate(suite, seconds, "grpc", workers=2),
             "two engines": engine_rate(suite, seconds / 2, copies=2),
         }
-        for _ in range(TURNS)
+        for _ in range(ROUNDS)
     ]
 
     def median(figure: Callable[[dict[str, float]], float]) -> float:
-        return statistics.median(map(figure, turns))
+        return statistics.median(map(figure, rounds))
 
-    show("csidh-bench", f"{median(lambda turn: turn['engine']):.1f} a second")
+    show("csidh-bench", f"{median(lambda each: each['engine']):.1f} a second")
     for protocol in ("native", "grpc"):
-        share = statistics.median(turn[protocol] / turn["engine"] for turn in turns)
+        share = statistics.median(each[protocol] / each["engine"] for each in rounds)
         show(f"one worker, {protocol}", f"{share:.1%} of that", "at least 95%", share >= 0.95)
-    ours = median(lambda turn: turn["two workers"] / turn["grpc"])
-    theirs = median(lambda turn: turn["two engines"] / turn["engine"])
+    ours = median(lambda each: each["two workers"] / each["grpc"])
+    theirs = median(lambda each: each["two engines"] / each["engine"])
     show("gain from a second worker", f"{ours:.2f}x, csidh-bench {theirs:.2f}x", "within 10%", ours >= 0.9 * theirs)
 
 

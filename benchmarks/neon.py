@@ -1,4 +1,4 @@
-"""Estimates the neon backend beside the scalar code on ARM cores, without an ARM machine. It needs root."""
+"""Estimates the neon backend beside the scalar code on ARM cores, without an ARM machine."""
 
 import argparse
 

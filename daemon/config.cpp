@@ -139,7 +139,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      [](Config& config, const Value& value) { return read_choice(config.io, value, transport::kIoModes); }},
     {"queue_limit", Kind::number, "4096", "N", "Jobs that may wait (default 4096)",
      [](Config& config, const Value& value) { return read_number(config.service.queue_limit, value, 1, 1'000'000); }},
-    {"key_pool", Kind::number, "64", "N", "Single-use keys kept ready for each suite (default 64; 0 for none)",
+    {"key_pool", Kind::number, "64", "N", "Single-use keys kept ready in each pool (default 64; 0 for none)",
      [](Config& config, const Value& value) { return read_number(config.service.key_pool, value, 0, 65'536); }},
     {"single_use_keys", Kind::text, R"("fast")", "fast|suite",
      "Where Encapsulate's keys come from (default fast: a cheaper key space with as many keys)", read_single_use_keys},

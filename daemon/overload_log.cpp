@@ -13,7 +13,7 @@ constexpr std::size_t kCallersNamed = 3;
 /// Such as "user 1000: 900, name proxy.example: 4".
 std::string leaders(std::vector<CallerUsage> callers, const auto& count_of) {
   std::erase_if(callers, [&](const CallerUsage& caller) { return count_of(caller) == 0; });
-  std::ranges::stable_sort(callers, std::greater(), count_of);
+  std::ranges::sort(callers, std::greater(), count_of);
   const std::size_t others = callers.size() - std::min(callers.size(), kCallersNamed);
   callers.resize(callers.size() - others);
   const auto entry = [&](const CallerUsage& caller) { return caller.name + ": " + std::to_string(count_of(caller)); };

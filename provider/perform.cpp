@@ -12,8 +12,9 @@ Result<Operation> drive(Job& job, bool on_event_loop, std::optional<WaitSet>& se
   const auto open_set = [&]() -> Status {
     if (set) return Ok{};
     auto opened = WaitSet::open(job.sleeper.max_descriptors());
-    if (opened) set.emplace(*std::move(opened));
-    return opened.status();
+    if (!opened) return opened.error();
+    set.emplace(*std::move(opened));
+    return Ok{};
   };
   // On an event loop it is sure to sleep, and no daemon should work for a handshake that cannot.
   if (const Status opened = on_event_loop ? open_set() : Ok{}; !opened) return opened.error();

@@ -27,9 +27,9 @@ def folder_of(path: str, plan: Plan) -> str | None:
 def faults(plan: Plan, files: dict[str, str]) -> Iterator[str]:
     rows = list(plan)
     for folder, uses in plan.items():
-        for used in uses:
-            if folder_of(used, plan) not in rows[: rows.index(folder) + 1]:
-                yield f"docs/architecture.md: {folder} may not name {used}, which is in no row above it"
+        for named in uses:
+            if folder_of(named, plan) not in rows[: rows.index(folder) + 1]:
+                yield f"docs/architecture.md: {folder} may not name {named}, which is in no row above it"
     for path, text in files.items():
         own = folder_of(path, plan)
         if own is None:

@@ -103,7 +103,7 @@ void add_capacity(Page& page, const Settings& settings, const Snapshot& snapshot
 
 void add_keys(Page& page, const Settings& settings, const Snapshot& snapshot) {
   page.gauge("held_keys", "Static private keys that can be used by name.").add(snapshot.held_keys);
-  page.gauge("pool_limit", "Single-use keys that each suite's pool can hold.").add(settings.key_pool);
+  page.gauge("pool_limit", "Single-use keys that each pool can hold.").add(settings.key_pool);
   page.gauge("pool_keys", "Single-use keys that are ready.");
   for (const auto& state : snapshot.served) page.add(state.pooled_keys, {{"suite", state.suite->name}});
   page.counter("pool_requests_total", "Calls that wanted a pooled key and succeeded, by whether the pool had one.");

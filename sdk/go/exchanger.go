@@ -44,7 +44,7 @@ type Exchanger struct {
 }
 
 // Open computes in this process, on the fastest backend. The empty suite is csidh-512. A call's context ends its wait
-// for a turn, but not arithmetic that has begun.
+// for a slot, but not arithmetic that has begun.
 func Open(suite string) (*Exchanger, error) { return OpenBackend(suite, "auto") }
 
 // OpenBackend is Open on a backend such as avx2 or portable.

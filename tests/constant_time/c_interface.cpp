@@ -44,7 +44,8 @@ void make_private_keys_alone() {
     return RAND_priv_bytes_ex(nullptr, bytes, size, 0) - 1;
   };
   for (const Suite& suite : suites()) {
-    const csidh_options options{.size = sizeof options, .suite = suite.name.data()};
+    const std::string name(suite.name);
+    const csidh_options options{.size = sizeof options, .suite = name.c_str()};
     csidh_context* context = nullptr;
     INVARIANT(csidh_open_with(&context, &options) == CSIDH_OK);
     Bytes key(csidh_private_key_size(context));

@@ -10,7 +10,7 @@ PACKAGES = """openssl libssl-dev liburing-dev libjemalloc-dev libprotobuf-c-dev 
     libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsystemd-dev
     valgrind libc6-dbg"""
 SYSROOT, CROSS_BUILD = WORK / "arm64-root", WORK / "arm64-build"
-QEMU = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", SYSROOT]
+QEMU = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", str(SYSROOT)]
 
 # Its launcher would start the tool outside qemu.
 TOOLS = SYSROOT / "usr/libexec/valgrind"

@@ -11,7 +11,8 @@ namespace {
 
 /// With a daemon that is not there, which these calls must not ask.
 Context open_unreachable(const Suite& suite) {
-  const csidh_options options{.size = sizeof options, .suite = suite.name.data(), .daemon = "unix:/nonexistent/csidhd"};
+  const std::string name(suite.name);
+  const csidh_options options{.size = sizeof options, .suite = name.c_str(), .daemon = "unix:/nonexistent/csidhd"};
   csidh_context* context = nullptr;
   REQUIRE(csidh_open_with(&context, &options) == CSIDH_OK);
   return {context, csidh_close};

@@ -163,12 +163,12 @@ TEST_CASE("a damaged request is refused, or read as keys of the right size") {
     Bytes request = message({{1, entry}, {1, entry}});
     for (int damage = 0; damage < 3; ++damage) request[dice() % (round % 2 == 0 ? 20 : request.size())] = dice();
     if (round % 5 == 0) request.resize(dice() % request.size());
-    const auto order = service::read_items(Call::derive_batch, request, local_caller(), {}, served);
-    if (!order) {
-      REQUIRE(order.error().code == Code::invalid_argument);
+    const auto items = service::read_items(Call::derive_batch, request, local_caller(), {}, served);
+    if (!items) {
+      REQUIRE(items.error().code == Code::invalid_argument);
       continue;
     }
-    for (const service::Item& item : *order) REQUIRE((item.error || (item.key && item.peer.size() == 64)));
+    for (const service::Item& item : *items) REQUIRE((item.error || (item.key && item.peer.size() == 64)));
   }
 }
 

@@ -35,10 +35,10 @@ Result<TimingTest> test_timing(const Backend& backend, const Suite& suite, Path 
   auto derives = Derives::create(backend, suite, path);
   if (!derives) return derives.error();
   const PrivateKey lightest = *lightest_key(suite);
-  std::mt19937 order(std::random_device{}());
+  std::mt19937 dice(std::random_device{}());
   Samples light, random;
   for (double spent = 0; spent < seconds || std::min(light.count, random.count) < kFewestSamples;) {
-    const bool is_light = order() % 2 == 0;
+    const bool is_light = dice() % 2 == 0;
     const auto taken = derives->run(is_light ? &lightest : nullptr);
     if (!taken) return taken.error();
     (is_light ? light : random).add(*taken);

@@ -54,7 +54,7 @@ Status shake_hands(const net::Address& server, const TlsSettings& settings, std:
   const auto targets = net::resolve(server);
   auto socket = targets ? net::Socket::connect_to_any(*targets, timeout) : targets.error();
   if (!socket) return Error{Code::not_found, socket.error().message};
-  const Status done = converse(*socket, *tls, std::chrono::steady_clock::now() + timeout);
+  Status done = converse(*socket, *tls, std::chrono::steady_clock::now() + timeout);
   if (done || done.error().message.find("alert illegal parameter") == std::string::npos) return done;
   return Error{Code::aborted, done.error().message};
 }

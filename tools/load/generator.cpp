@@ -37,7 +37,7 @@ Stage Generator::run(const std::atomic<bool>& interrupted, const Progress& progr
   const Duration used_before = thread_cpu_time();
   Time now = start_;
   for (Time next_progress = now; !interrupted && (now < end_ || next_due(now) || !in_flight_.empty());) {
-    const Time turn_began = now;
+    const Time pass_began = now;
     start_due_requests();
     now = Clock::now();
     const std::vector<Completion> completions = driver_.wait(next_event(now));
@@ -49,7 +49,7 @@ Stage Generator::run(const std::atomic<bool>& interrupted, const Progress& progr
     }
     expire(now);
     if (held_back_) {
-      time_held_back_ += now - turn_began;
+      time_held_back_ += now - pass_began;
       last_held_back_ = now;
     }
     if (progress && now >= next_progress) {

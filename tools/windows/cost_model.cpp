@@ -17,7 +17,9 @@ constexpr double kStrategyGrowth = 1.4;
 /// What masks add to a chain for each further candidate.
 constexpr double kCandidateCost = 0.025;
 
-constexpr double binomial(std::size_t n, std::size_t k) { return k == 0 ? 1 : binomial(n - 1, k - 1) * n / k; }
+constexpr double binomial(std::size_t n, std::size_t k) {
+  return k == 0 ? 1 : binomial(n - 1, k - 1) * static_cast<double>(n) / static_cast<double>(k);
+}
 
 /// The chance that a step is kept: its own lane succeeds, and not so many others fail that all skip it.
 double success_rate(unsigned smallest_prime) {

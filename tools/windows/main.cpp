@@ -18,8 +18,9 @@ constexpr double kPriceOfBit = 0.01;
 
 double bits_of(const Suite& suite) {
   const groupaction::KeySpace::Count count = groupaction::KeySpace(suite).size();
-  return std::log2(std::accumulate(count.rbegin(), count.rend(), 0.0,
-                                   [](double high, std::uint64_t word) { return std::ldexp(high, 64) + word; }));
+  return std::log2(std::accumulate(count.rbegin(), count.rend(), 0.0, [](double high, std::uint64_t word) {
+    return std::ldexp(high, 64) + static_cast<double>(word);
+  }));
 }
 
 std::vector<Group> groups_of(const Table& table) {
@@ -47,7 +48,8 @@ bool is_allowed(const Table& table, const Field& field) {
 Table first_guess(const Field& field, std::size_t count) {
   const auto edge = [&](std::size_t i) {
     const double part = static_cast<double>(std::min(i, count)) / static_cast<double>(count);
-    return std::min(i, count) + static_cast<std::size_t>(std::pow(part, 1.3) * (field.primes.size() - count));
+    return std::min(i, count) +
+           static_cast<std::size_t>(std::pow(part, 1.3) * static_cast<double>(field.primes.size() - count));
   };
   Table table;
   for (std::size_t i = 0; i < count; ++i) {

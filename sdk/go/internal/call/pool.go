@@ -7,7 +7,7 @@ import (
 
 // Pool lends each call something of its own, such as a connection, and so bounds the calls that are under way.
 type Pool[T any] struct {
-	turns   chan struct{}
+	slots   chan struct{}
 	maxIdle int
 	discard func(*T)
 
@@ -18,23 +18,23 @@ type Pool[T any] struct {
 
 // NewPool lets maxCalls run at once. It discards what it does not keep.
 func NewPool[T any](maxCalls, maxIdle int, discard func(*T)) *Pool[T] {
-	return &Pool[T]{turns: make(chan struct{}, maxCalls), maxIdle: maxIdle, discard: discard}
+	return &Pool[T]{slots: make(chan struct{}, maxCalls), maxIdle: maxIdle, discard: discard}
 }
 
-// Take waits for a turn, which Return must end. It gives nil if nothing is idle.
+// Take waits for a slot, which Return must free. It gives nil if nothing is idle.
 func (p *Pool[T]) Take(ctx context.Context) (*T, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	select {
-	case p.turns <- struct{}{}:
+	case p.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.closed {
-		<-p.turns
+		<-p.slots
 		return nil, ErrClosed
 	}
 	if len(p.idle) == 0 {
@@ -45,11 +45,11 @@ func (p *Pool[T]) Take(ctx context.Context) (*T, error) {
 	return item, nil
 }
 
-// Return ends a turn. The item may be nil.
+// Return frees a slot. The item may be nil.
 func (p *Pool[T]) Return(item *T) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	<-p.turns
+	<-p.slots
 	switch {
 	case item == nil:
 	case p.closed || len(p.idle) == p.maxIdle:
@@ -69,7 +69,7 @@ func (p *Pool[T]) DiscardIdle() {
 	p.idle = nil
 }
 
-// Close refuses further turns.
+// Close refuses further calls.
 func (p *Pool[T]) Close() {
 	p.mutex.Lock()
 	p.closed = true
