@@ -16,11 +16,11 @@ from support.clients import NativeClient
 from support.daemon import Daemon
 from support.environment import wait_until
 from support.link import answer_to, connect, haproxy_edge, relay, request
-from support.proxies import GROUPS, PAGE, PATIENT, Proxy, Site, haproxy, open_site
+from support.proxies import GROUPS, PAGE, Proxy, Site, haproxy, open_site
 from support.sockets import http_get
 from support.tls_client import Handshake
 
-UNLIMITED: dict[str, Any] = {**PATIENT, "HANDSHAKES_PER_SOURCE": "1000000"}
+SETTINGS: dict[str, Any] = {"CSIDH_ON_FAILURE": "fail", "HANDSHAKES_PER_SOURCE": "1000000"}
 BURST, GROUP, SUITE = 32, GROUPS[1], "ctidh-1024"
 DEFAULT_TIMEOUT_MS = 3000
 
@@ -34,10 +34,12 @@ class Burst(NamedTuple):
     idle_x25519_ms: float
 
 
-def wait_for_keys(daemon: Daemon, count: int) -> None:
-    with daemon.native() as client:
-        client.call("GenerateKeyPair", suite=SUITE, from_pool=True)
-        wait_until(lambda: client.call("GetStatus").pooled_keys >= count, "the pool to fill")
+def wait_for_keys(edge: Daemon, origin: Daemon) -> None:
+    """Each end's own call starts the pool that it uses."""
+    with edge.native() as near, origin.native() as far:
+        public_key = near.call("GenerateKeyPair", suite=SUITE, from_pool=True).public_key
+        far.call("Encapsulate", suite=SUITE, public_key=public_key)
+        wait_until(lambda: all(each.call("GetStatus").pooled_keys >= BURST for each in (near, far)), "full pools")
 
 
 def ordinary_ms(context: ssl.SSLContext, proxy: Proxy) -> float:
@@ -51,7 +53,7 @@ def burst(site: Site, daemon: Daemon, origin: Proxy) -> Burst:
     """Through a new edge, which has no connection to use again."""
     context = ssl.create_default_context(cafile=site.authority)  # X25519, with ML-KEM from OpenSSL 3.5 on.
     with (
-        haproxy_edge(site, origin.port, origin.site.authority, group=GROUP, **UNLIMITED) as edge,
+        haproxy_edge(site, origin.port, origin.site.authority, group=GROUP, **SETTINGS) as edge,
         daemon.native() as client,
         ThreadPoolExecutor(BURST) as threads,
     ):
@@ -79,22 +81,26 @@ def longest_call_ms(daemon: Daemon) -> float:
 
 def edge_bursts(rounds: int) -> None:
     print(f"An edge opens {BURST} connections at once in {GROUP}: medians of {rounds} bursts")
-    print("  (Each end has one HAProxy thread, one worker and a full pool. Both ends share this machine.)")
+    print("  (Each end has one HAProxy thread, one worker and the default timeout. Both ends share this machine.)")
     flags = ["--suites", SUITE, "--workers", "1", "--key-pool", str(BURST), "--metrics", "127.0.0.1:0"]
     with ExitStack() as stack:
         near, far = (stack.enter_context(open_site()) for _ in range(2))
         daemons = [stack.enter_context(site.daemon(*flags)) for site in (near, far)]
-        origin, bursts = stack.enter_context(haproxy(far, **UNLIMITED)), []
+        origin, bursts = stack.enter_context(haproxy(far, **SETTINGS)), []
         for _ in range(rounds):
-            with ThreadPoolExecutor() as threads:
-                list(threads.map(wait_for_keys, daemons, [BURST] * 2))
+            wait_for_keys(*daemons)
             bursts.append(burst(near, daemons[0], origin))
         longest = max(map(longest_call_ms, daemons))
-    fewest = min(each.completed for each in bursts)
+    fewest, all_lanes = min(each.completed for each in bursts), [each.lanes for each in bursts]
     _, seconds, lanes, singles, x25519, idle = map(statistics.median, zip(*bursts, strict=True))
     show("completed, in the worst burst", f"{fewest} of {BURST}", "all", fewest == BURST)
     show("until the last page came", f"{seconds:.2f} s")
-    show("lanes filled in the edge's batches", f"{lanes:.2f} of 8", "at least 6", lanes >= 6)
+    show(
+        "lanes filled in the edge's batches",
+        f"{lanes:.1f} of 8 ({min(all_lanes):.1f} to {max(all_lanes):.1f})",
+        "at least 6",
+        lanes >= 6,
+    )
     show("its actions that ran alone", f"{singles:.0f}")
     show("an X25519 handshake on the same thread", f"{x25519:.1f} ms", "under 10 ms", x25519 < 10)
     show("  before the burst", f"{idle:.1f} ms")
@@ -129,7 +135,7 @@ def pool(seconds: float) -> None:
         remote, local = (stack.enter_context(open_site()) for _ in range(2))
         daemons = stack.enter_context(relay(remote.socket, *flags))
         stack.enter_context(local.daemon(*flags))
-        relayed, direct = (stack.enter_context(haproxy(site, **UNLIMITED)) for site in (remote, local))
+        relayed, direct = (stack.enter_context(haproxy(site, **SETTINGS)) for site in (remote, local))
 
         print(f"Light load in {GROUPS[0]}: from the ClientHello to the ServerHello, with and without the relay")
         pairs, end = [], time.monotonic() + seconds
@@ -157,7 +163,7 @@ def pool(seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bursts", type=int, default=3, help="how many bursts the edge opens (default 3)")
+    parser.add_argument("--bursts", type=int, default=9, help="how many bursts the edge opens (default 9)")
     parser.add_argument("--seconds", type=float, default=12, help="how long each load on the pool lasts (default 12)")
     options = parser.parse_args()
     edge_bursts(options.bursts)

@@ -80,7 +80,7 @@ def start_up_seconds(suites: list[str]) -> float:
 def long_jobs(suite: str, seconds: float) -> None:
     growth = statistics.median(start_up_seconds([*SUITES, LARGE_SUITE]) - start_up_seconds(SUITES) for _ in range(3))
     show(f"what {LARGE_SUITE} adds to the start", f"{growth:.2f} s", "under 1 s", growth < 1)
-    with Daemon("--workers", "1") as daemon:
+    with Daemon("--workers", "1", "--queue-limit", "1024") as daemon:
         print("On an idle worker")
         usual, idle_mib = light_client(daemon, suite, seconds), daemon.resident_mib()
         for large in (SUITES[-1], LARGE_SUITE):

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <exception>
 
+#include "lib/net/poll.h"
 #include "provider/settings.h"
 
 namespace csidh::provider {
@@ -48,8 +49,11 @@ OSSL_DISPATCH entry(int id, Signature* function) noexcept {
   return {id, reinterpret_cast<void (*)()>(function)};
 }
 
-/// For each daemon, whether it let a request go unanswered and has not been heard from since.
-using Silence = std::vector<std::atomic<bool>>;
+/// Whether a daemon let a request go unanswered and has not been heard from since.
+struct Silence {
+  std::atomic<bool> lasts = false;
+  std::atomic<net::Time> next_long_probe;
+};
 
 /// OpenSSL keeps it alive for as long as any key or operation.
 struct Instance {
@@ -57,7 +61,7 @@ struct Instance {
   Settings settings;
   OSSL_LIB_CTX* library;  ///< Where the standard algorithms, SHA-3 and randomness come from.
   std::vector<OSSL_ALGORITHM> key_managers, kems;
-  Silence silence = Silence(settings.daemons.size());
+  std::vector<Silence> silence = std::vector<Silence>(settings.daemons.size());
   std::atomic<std::size_t> offloads = 0;
 };
 

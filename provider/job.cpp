@@ -16,6 +16,7 @@ Job::Job(Instance& instance, const GroupSettings& group, Operation asked)
 
 std::optional<sdk::Wait> Job::advance(net::Time now, bool on_event_loop) {
   if (offload_) {
+    offload_->spread = on_event_loop ? Spread::over_connections : Spread::only_if_busy;
     if (const std::optional<sdk::Wait> wait = offload_->advance(now)) return wait;
     // Overload is no reason to fall back: the proxy would only be dragged down too.
     const bool unserved = operation.error && operation.error->reason == Reason::daemon_unavailable;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "provider/shared_link.h"
 #include "sdk/core/through_daemon.h"
 
 namespace csidh::provider {
@@ -23,16 +22,18 @@ std::optional<sdk::Wait> Offload::advance(net::Time now) {
 
 sdk::Route Offload::route() {
   return {"it", [this] {
-            auto link = open_shared_link(daemons_[daemon_], sleeper_, now_);
+            auto link = open_shared_link(daemons_[daemon_], sleeper_, now_, spread);
             connected_ = static_cast<bool>(link);
             return link;
           }};
 }
 
 std::optional<sdk::Wait> Offload::ask_daemon() {
-  if (!probe_ && !call_ && silence_[daemon_]) {
+  if (!probe_ && !call_ && silence_[daemon_].lasts) {
+    const bool is_long = silence_[daemon_].next_long_probe.load() <= now_;
+    if (is_long) silence_[daemon_].next_long_probe = now_ + kLongProbeInterval;
     probe_ = std::make_unique<sdk::Channel>(route());
-    probe_->begin(sdk::status_request(), std::min(timeout_, kProbeTimeout));
+    probe_->begin(sdk::status_request(), std::min(timeout_, is_long ? kLongProbeTimeout : kProbeTimeout));
   }
   if (probe_) {
     if (const std::optional<sdk::Wait> wait = probe_->advance(now_)) return wait;
@@ -40,7 +41,7 @@ std::optional<sdk::Wait> Offload::ask_daemon() {
       operation_.error = reply.error();
       return std::nullopt;
     }
-    silence_[daemon_] = false;
+    silence_[daemon_].lasts = false;
   }
   // With the margin, a daemon that is merely busy says so before we give up, which is how overload differs from a hang.
   if (!call_) call_ = sdk::ThroughDaemon(route(), timeout_, timeout_ / 10).begin({&operation_, 1});
@@ -52,7 +53,7 @@ void Offload::move_on(const Error& error) {
   if (connected_ && error.code == Code::unavailable && !std::exchange(reconnected_, true)) return;
 
   if (error.reason == Reason::timed_out || error.reason == Reason::backlog_full) {
-    silence_[daemon_] = true;
+    if (!silence_[daemon_].lasts.exchange(true)) silence_[daemon_].next_long_probe = now_ + kLongProbeInterval;
   } else {
     overloaded_ |= error.code == Code::resource_exhausted || error.code == Code::deadline_exceeded;
   }

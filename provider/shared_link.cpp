@@ -107,7 +107,8 @@ class SharedLink final : public sdk::Link {
 };
 
 /// The one with fewest callers, unless it is better to open another.
-std::shared_ptr<Connection> choose(const Connections& connections, const net::Address& address, net::Time now) {
+std::shared_ptr<Connection> choose(const Connections& connections, const net::Address& address, net::Time now,
+                                   Spread spread) {
   std::shared_ptr<Connection> best;
   std::size_t count = 0;
   for (const auto& each : connections) {
@@ -116,16 +117,18 @@ std::shared_ptr<Connection> choose(const Connections& connections, const net::Ad
     if (!best || each->callers.size() < best->callers.size()) best = each;
   }
   if (!best) return nullptr;
-  if (count < kKeptConnections) return best->callers.empty() && best->chosen_at + kRest <= now ? best : nullptr;
+  const bool is_rested = spread == Spread::only_if_busy || best->chosen_at + kRest <= now;
+  if (count < kKeptConnections) return best->callers.empty() && is_rested ? best : nullptr;
   return best->callers.size() < kRequestsPerConnection ? best : nullptr;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<sdk::Link>> open_shared_link(const net::Address& address, Sleeper& sleeper, net::Time now) {
+Result<std::unique_ptr<sdk::Link>> open_shared_link(const net::Address& address, Sleeper& sleeper, net::Time now,
+                                                    Spread spread) {
   const Shared<Connections> connections;
   std::erase_if(*connections, [&](const auto& each) { return each->retires_at <= now; });
-  std::shared_ptr<Connection> chosen = choose(*connections, address, now);
+  std::shared_ptr<Connection> chosen = choose(*connections, address, now, spread);
   if (chosen) connections->transfer(*chosen, nullptr);  // The daemon may have hung up since.
   if (!chosen || !chosen->status) {
     auto claim = DescriptorClaim::make(1, sleeper.max_descriptors());

@@ -27,9 +27,8 @@ const fp::Arithmetic& Backend::on(Path path, const Field& field, std::size_t job
 }
 
 std::span<const Backend> backends() {
-  // Never destroyed: a host may exit while one of its threads computes.
-  static const auto& kBackends = *new auto(groupaction::backends_of<ServedPrimes>());
-  return kBackends;
+  static constinit MadeOnce<std::vector<Backend>> all;
+  return all.get(groupaction::backends_of<ServedPrimes>);
 }
 
 }  // namespace csidh

@@ -82,8 +82,10 @@ Backend fastest_of(std::span<const Backend> candidates, const Field& field, cons
 }
 
 const Backend& fastest_for(const Field& field) {
-  static auto& fastest = *new MadeOnce<Backend>(fields().size());
-  return fastest.at(field.index, [&] { return fastest_of(backends(), field, time_chains); });
+  using Each = std::vector<MadeOnce<Backend>>;
+  static constinit MadeOnce<Each> fastest;
+  MadeOnce<Backend>& own = fastest.get([] { return Each(fields().size()); }).at(field.index);
+  return own.get([&] { return fastest_of(backends(), field, time_chains); });
 }
 
 }  // namespace csidh

@@ -4,6 +4,7 @@
 #include "daemon/groupaction/backend.h"
 #include "daemon/groupaction/small_prime.h"
 #include "lib/base/cpu.h"
+#include "lib/base/made_once.h"
 #include "lib/fp/portable.h"
 #include "lib/fp/prime.h"
 #include "lib/fp_avx/backends.h"
@@ -26,9 +27,8 @@ inline constexpr auto kEncodedOne = [] {
 
 template <class P>
 std::span<const SmallPrime> small_primes_of() {
-  // Never destroyed: a host may exit while one of its threads computes.
-  static const auto& kPrimes = *new auto(with_shortest_chains(P::kFactors));
-  return kPrimes;
+  static constinit MadeOnce<std::vector<SmallPrime>> primes;
+  return primes.get([] { return with_shortest_chains(P::kFactors); });
 }
 
 template <class... Each>

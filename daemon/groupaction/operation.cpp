@@ -6,6 +6,7 @@
 
 #include "daemon/groupaction/timing_mode.h"
 #include "lib/base/declassify.h"
+#include "lib/base/shared.h"
 
 namespace csidh {
 namespace {
@@ -110,6 +111,7 @@ Result<SecretBytes> kem_secret(ByteView shared_curve, ByteView ciphertext, ByteV
   for (const ByteView part : {bytes_of("csidhd kem v1"), shared_curve, ciphertext, recipient_public_key}) {
     input.insert(input.end(), part.begin(), part.end());
   }
+  const auto lock = hold_off_forks(library);
   const int hashed = EVP_Q_digest(library, "SHA3-256", nullptr, input.data(), input.size(), secret.data(), nullptr);
   wipe_stack(4096);  // Keccak's state, from which the input can be worked out.
   if (hashed != 1) return Error{Reason::hash_failed, "OpenSSL could not compute SHA3-256"};

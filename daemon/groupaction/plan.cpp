@@ -44,10 +44,12 @@ Plan::Plan(const Suite& of_suite) : suite(of_suite), keys(suite) {
 }
 
 std::shared_ptr<const Plan> Plan::of(const Suite& suite) {
-  static auto& plans = *new MadeOnce<std::shared_ptr<const Plan>>(key_spaces().size());
+  using Each = std::vector<MadeOnce<std::shared_ptr<const Plan>>>;
+  static constinit MadeOnce<Each> all;
+  Each& plans = all.get([] { return Each(key_spaces().size()); });
   const auto make = [&] { return std::make_shared<const Plan>(suite); };
   const std::size_t index = suite.key_space_index();
-  return index < key_spaces().size() ? plans.at(index, make) : make();
+  return index < plans.size() ? plans[index].get(make) : make();
 }
 
 }  // namespace csidh::groupaction

@@ -5,6 +5,8 @@
 #include <array>
 #include <ctime>
 
+#include "lib/base/made_once.h"
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -42,8 +44,8 @@ CpuFeatures detect() {
 }  // namespace
 
 CpuFeatures cpu_features() {
-  static const CpuFeatures kFeatures = detect();  // CPUID traps to the hypervisor, so ask once.
-  return kFeatures;
+  static constinit MadeOnce<CpuFeatures> features;  // CPUID traps to the hypervisor, so ask once.
+  return features.get(detect);
 }
 #else
 CpuFeatures cpu_features() { return {}; }

@@ -28,7 +28,7 @@ struct Performer {
 struct csidh_context {
   const Suite& suite;
   Performer performer;
-  csidh_error* error;
+  csidh_error_text* error;
 
   [[nodiscard]] Result<Operation> perform(Operation operation) const {
     performer.perform({&operation, 1});
@@ -177,7 +177,7 @@ Result<const Suite*> small_suite(const char* name) {
 }
 
 csidh_status open_context(csidh_context** context, const auto& choose_suite, const auto& make_performer,
-                          csidh_error* error = nullptr) {
+                          csidh_error_text* error = nullptr) {
   if (context != nullptr) *context = nullptr;
   return guarded(
       [&]() -> Status {

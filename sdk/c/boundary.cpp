@@ -25,7 +25,7 @@ constexpr General kGeneral[] = {{Code::invalid_argument, CSIDH_BAD_ARGUMENT, "BA
                                 {Code::resource_exhausted, CSIDH_OVERLOADED, "OVERLOADED"}};
 
 /// Of a fixed size, so that running out of memory can be reported too.
-thread_local csidh_error last_error;
+thread_local csidh_error_text last_error;
 
 csidh_status record(csidh_status status, std::string_view message) {
   last_error.text[message.copy(last_error.text, sizeof last_error.text - 1)] = '\0';
@@ -56,7 +56,7 @@ csidh_status status_of(const Error& error) noexcept {
   return general != std::end(kGeneral) ? general->status : CSIDH_INTERNAL;
 }
 
-csidh_status cross(const std::function<Status()>& work, csidh_error* error, Stack stack) noexcept {
+csidh_status cross(const std::function<Status()>& work, csidh_error_text* error, Stack stack) noexcept {
   // Cancelling a thread unwinds it, which cannot pass from our stack to the caller's.
   int before = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);

@@ -14,10 +14,10 @@ csidh_status status_of(const Error& error) noexcept;
 enum class Stack { own, callers };
 
 /// Records a failure for csidh_last_error, and in `error` unless that is null.
-csidh_status cross(const std::function<Status()>& work, csidh_error* error, Stack stack) noexcept;
+csidh_status cross(const std::function<Status()>& work, csidh_error_text* error, Stack stack) noexcept;
 
 /// A std::function that only refers to `work` is made without allocating.
-csidh_status guarded(const auto& work, csidh_error* error, Stack stack = Stack::own) noexcept {
+csidh_status guarded(const auto& work, csidh_error_text* error, Stack stack = Stack::own) noexcept {
   return cross(std::cref(work), error, stack);
 }
 

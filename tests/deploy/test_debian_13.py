@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from roots import APT_INSTALL, LENT
+from support.proxies import MODULES
 
 # pip and Go must trust what this machine's owner has added, such as a mirror's authority.
 AUTHORITIES = Path("/usr/local/share/ca-certificates")
@@ -16,9 +17,12 @@ def test_the_quickstart_and_the_usual_tests(buildah, repository):
         cd /src/csidhd
         export CSIDH_WERROR=ON
         scripts/quickstart
-        scripts/test >&2"""
+        scripts/test >&2
+        cp /csidh.so build/lib/ossl-modules  # It was built against this machine's OpenSSL.
+        build/venv/bin/pytest tests/e2e/test_tls_ml_kem.py >&2"""
     with buildah.container() as container:
         buildah("copy", container, repository, "/csidhd.git")
+        buildah("copy", container, MODULES / "csidh.so", "/csidh.so")
         if AUTHORITIES.exists():
             buildah("copy", container, AUTHORITIES, AUTHORITIES)
         # The tests put HAProxy in a chroot, and read the memory of its worker.

@@ -13,7 +13,7 @@ from support.daemon import Daemon
 from support.environment import PATIENCE, program
 from support.proxies import MODULES
 from support.sockets import free_port
-from support.vectors import SUITES, vectors
+from support.vectors import LARGE_SUITE, SUITES, vectors
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
 
@@ -43,7 +43,7 @@ def emulated(request):
         yield daemon, [*qemu, openssl], modules
 
 
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize("suite", [*SUITES, LARGE_SUITE])
 def test_the_daemon(emulated, suite):
     client = emulated[0].native()
     client.socket.settimeout(10 * PATIENCE)
@@ -97,4 +97,4 @@ def test_aarch64_is_constant_time(backend):
         ).returncode
 
     assert (status("branch"), status("address")) == (leak_found, leak_found)
-    assert status("0", "ctidh-512", "ctidh-512/single-use", "ctidh-1024", "test-760") == 0
+    assert status("0", "ctidh-512", "ctidh-512/single-use", "ctidh-1024", "ctidh-2048", "test-760") == 0

@@ -3,16 +3,15 @@
 import pytest
 from support.command_line import load, output_of
 from support.credentials import write_private_key
-from support.proxies import PAGE, curl, haproxy
+from support.proxies import PAGE, curl, haproxy, needs_ml_kem
 from support.vectors import LARGE_SUITE, derive_request, vectors
 
-GROUP = "x25519_csidh4096"
 
-
-def test_curl_fetches_a_page_through_haproxy_and_the_daemon(site):
+@pytest.mark.parametrize("group", ["x25519_csidh4096", pytest.param("x25519mlkem768_csidh4096", marks=needs_ml_kem)])
+def test_curl_fetches_a_page_through_haproxy_and_the_daemon(site, group):
     flags = ("--suites", LARGE_SUITE, "--key-pool", "0", "--metrics", "127.0.0.1:0")
     with site.daemon(*flags) as daemon, haproxy(site, CSIDH_ON_FAILURE="fail", CSIDH_TIMEOUT_MS="120000") as proxy:
-        fetched = curl(proxy, "--curves", GROUP, "--max-time", "200")
+        fetched = curl(proxy, "--curves", group, "--max-time", "200")
         assert fetched.stdout == PAGE, fetched.stderr
         assert daemon.metric("csidhd_actions_total", suite=LARGE_SUITE) == 2
 

@@ -1,11 +1,12 @@
 """HAProxy, nginx and stunnel as clients of an origin, with a daemon at each end."""
 
 import os
+import re
 import signal
 from contextlib import ExitStack
 
 import pytest
-from support.environment import wait_until
+from support.environment import ROOT, wait_until
 from support.link import answer_to, answered, ask, haproxy_edge, nginx_edge, stunnel_edge
 from support.proxies import (
     GROUPS,
@@ -26,6 +27,7 @@ from support.proxies import (
     open_site,
     s_server,
 )
+from support.tls_client import alert_for, shake_hands
 
 RECIPES = {haproxy_edge: "haproxy/edge.cfg", nginx_edge: "nginx/edge.conf", stunnel_edge: "stunnel/edge.conf"}
 each_edge = pytest.mark.parametrize("start", RECIPES)
@@ -136,6 +138,22 @@ def test_an_edges_own_clients_get_openssls_usual_groups(site, origin, start):
     with counting_daemon(site), s_server(site) as stock, start(site, *origin, **PATIENT) as edge:
         for offer in offers:
             assert negotiated(edge, *offer, **STOCK)[2:] == negotiated(stock, *offer, **STOCK)[2:]
+
+
+def test_an_nginx_edge_can_keep_our_groups_from_its_own_clients(site, origin):
+    (setting,) = re.findall(r"set `(ssl_ecdh_curve .*?)`", (ROOT / "docs/tls-edge.md").read_text())
+    edits = {"    upstream origin {": f"    {setting};\n    upstream origin {{"}
+    with counting_daemon(site) as near, nginx_edge(site, *origin, edits=edits, **PATIENT) as edge:
+        assert alert_for(edge.port) is not None
+        assert fetch(edge).endswith(PAGE)
+        assert (client_calls(near), encapsulations(near)) == ([1, 1], 0)
+
+
+def test_a_worker_of_nginx_keeps_one_connection(site):
+    with counting_daemon(site) as daemon, nginx(site, edits={"processes 16": "processes 1"}, **PATIENT) as proxy:
+        for _ in range(4):
+            shake_hands(proxy.port)
+        assert daemon.metric("csidhd_connections_open") == 1
 
 
 def test_an_old_haproxy_does_not_start_without_its_groups(site, origin, monkeypatch):

@@ -167,6 +167,23 @@ def test_a_bad_stream_is_an_error():
     assert refusal(draw, bytes) == "RANDOMNESS_FAILED"
 
 
+def test_a_signals_exception_is_not_lost_inside_a_stream():
+    script = """import csidhd, os, signal
+draw = csidhd.Exchanger("ctidh-2048").generate_private_key
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for microseconds in range(500, 5000, 100):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, microseconds / 1e6)
+        for _ in range(50):
+            draw(os.urandom)
+        signal.alarm(0)
+    except csidhd.CsidhError:
+        print("lost")
+    except KeyboardInterrupt:
+        pass"""
+    assert run(sys.executable, "-c", script, env=WITH_PACKAGE) == ""
+
+
 def test_a_call_releases_the_gil():
     exchanger, ticks = csidhd.Exchanger(SUITE, backend="portable"), 0
     interval = sys.getswitchinterval()
@@ -201,6 +218,20 @@ def test_it_survives_forks_amid_the_calls_of_other_threads(exchanger):
             stop.set()
         assert len({keys.read(74) for _ in range(4)}) == 4
         assert [caller.result() for caller in callers] == [None] * 12
+
+
+def test_it_survives_a_fork_amid_the_first_use_of_a_field():
+    script = f"""import csidhd, os, signal, sys, threading, time
+draw = csidhd.Exchanger("{LARGE_SUITE}").generate_private_key
+threading.Thread(target=lambda: (draw(), signal.pause()), daemon=True).start()
+for _ in range(8):
+    time.sleep(0.0005)
+    if os.fork() == 0:
+        signal.alarm({PATIENCE:.0f})
+        draw()
+        os._exit(0)
+print([os.wait()[1] for _ in range(8)])"""
+    assert run(sys.executable, "-c", script, env=WITH_PACKAGE) == f"{[0] * 8}\n"
 
 
 def test_one_connection_is_kept_and_outlives_a_restart(start_daemon):

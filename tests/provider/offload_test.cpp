@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 struct TwoDaemons {
   test::FakeDaemon first, second;
   std::vector<net::Address> addresses{first.address(), second.address()};
-  Silence silence = Silence(2);
+  std::array<Silence, 2> silence;
   GroupSettings group{"group", 1, *find_suite("ctidh-512"), 1s, 4s};
   Operation operation{.kind = Operation::Kind::encapsulate, .suite = group.suite, .peer = Bytes(64, 7)};
   Sleeper sleeper{SIZE_MAX};
@@ -110,11 +110,12 @@ TEST_CASE_METHOD(TwoDaemons, "the failure names every daemon's cause") {
   CHECK(error.code == Code::unavailable);
   CHECK(error.message == first.address().text() + ": TIMED_OUT: it did not answer in time; cannot connect to " +
                              second.address().text() + ": Connection refused");
-  CHECK(silence[0]);
+  CHECK(silence[0].lasts);
 }
 
 TEST_CASE_METHOD(TwoDaemons, "a silent daemon is only probed") {
-  silence[0] = true;
+  silence[0].lasts = true;
+  silence[0].next_long_probe = now + 1ms;
   REQUIRE(waits());
   const test::SeenRequest probe = first.accept().read();
   CHECK(probe.call == Call::get_status);
@@ -124,15 +125,23 @@ TEST_CASE_METHOD(TwoDaemons, "a silent daemon is only probed") {
     CHECK_FALSE(second.has_caller());
     now += 1ms;
     is_served_by(second);
-    CHECK(silence[0]);
+    CHECK(silence[0].lasts);
   }
   SECTION("and used as soon as it answers") {
     first.answer(probe.id, {});
     CHECK(offload.advance(now).value().until == now + 1s);
     REQUIRE(waits());
     CHECK(first.accept().read().call == Call::encapsulate);
-    CHECK_FALSE(silence[0]);
+    CHECK_FALSE(silence[0].lasts);
   }
+}
+
+TEST_CASE_METHOD(TwoDaemons, "one probe in ten seconds waits long enough for a distant daemon") {
+  silence[0].lasts = true;
+  CHECK(offload.advance(now).value().until == now + 1s);
+  const auto wait = GENERATE(9s, 10s);
+  Offload later(operation, group, addresses, silence, sleeper);
+  CHECK(later.advance(now + wait).value().until == now + wait + (wait < 10s ? 100ms : 1000ms));
 }
 
 }  // namespace csidh::provider

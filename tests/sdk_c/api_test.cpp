@@ -167,7 +167,7 @@ TEST_CASE("each thread has its own last error") {
 }
 
 TEST_CASE("a context can keep its failures' text in the caller's memory, from opening on") {
-  csidh_error error{};
+  csidh_error_text error{};
   csidh_options options{.size = sizeof(options), .suite = "ctidh-513", .error = &error};
   csidh_context* opened = nullptr;
   CHECK(csidh_open_with(&opened, &options) == CSIDH_UNKNOWN_SUITE);

@@ -67,9 +67,9 @@ CSIDH_API const char* csidh_status_name(int status);
 CSIDH_API const char* csidh_last_error(void);
 
 /** The same text, for callers that move between threads, as goroutines do. See csidh_options. */
-typedef struct csidh_error {
+typedef struct csidh_error_text {
   char text[256];
-} csidh_error;
+} csidh_error_text;
 
 /** A suite, and who computes. It holds no secret and never changes. */
 typedef struct csidh_context csidh_context;
@@ -93,7 +93,7 @@ typedef struct csidh_options {
   uint32_t timeout_ms; /**< For each call to the daemon. 0 is 30 seconds. */
   /** If not null, it gets the text of each failure, from opening on. It must outlive the context, which then takes one
    * call at a time. Contexts are cheap, and share batches with each other, so give each caller its own. */
-  csidh_error* error;
+  csidh_error_text* error;
 } csidh_options;
 
 /** Like the two above, but for every suite, such as "ctidh-4096". Its keys may exceed the CSIDH_MAX_ sizes, so take the

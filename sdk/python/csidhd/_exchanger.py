@@ -2,7 +2,9 @@
 
 import ctypes
 import math
+import threading
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self
 
 from csidhd import _library as c
@@ -74,7 +76,7 @@ class Exchanger:
         """A private key alone, which takes microseconds and never asks the daemon.
 
         `stream(n)` gives the next n random bytes. The same bytes always give the same key, which in the ctidh suites
-        is the one that highctidh draws. What the stream raises is passed on.
+        is the one that highctidh draws. The stream may be called on another thread, and what it raises is passed on.
         """
         key = self._empty_key()
         if stream is None:
@@ -93,11 +95,18 @@ class Exchanger:
                 return -1
             return 0
 
-        status = c.private_key_from_stream(self._context, c.Stream(read), None, *key._buffer())
-        if raised:
-            raise raised.pop()
-        c.check(status)
-        return key
+        def draw() -> PrivateKey:
+            status = c.private_key_from_stream(self._context, c.Stream(read), None, *key._buffer())
+            if raised:
+                raise raised.pop()
+            c.check(status)
+            return key
+
+        if threading.current_thread() is not threading.main_thread():
+            return draw()
+        # Here a signal's handler could raise as `read` begins. ctypes would drop that, and give C any result.
+        with ThreadPoolExecutor(1) as helper:
+            return helper.submit(draw).result()
 
     def load_private_key(self, encoded: BytesLike) -> PrivateKey:
         """Checks that the bytes are a key of the suite. It never asks the daemon."""

@@ -54,7 +54,7 @@ const callsPerCore = 16
 // caller is a C context with the place for its errors, which one goroutine uses at a time.
 type caller struct {
 	context *C.csidh_context
-	failure *C.csidh_error
+	failure *C.csidh_error_text
 }
 
 func (c *caller) close() {
@@ -96,7 +96,7 @@ func (l *library) take(ctx context.Context) (*caller, error) {
 	if own != nil || err != nil {
 		return own, err
 	}
-	own = &caller{failure: (*C.csidh_error)(C.malloc(C.sizeof_csidh_error))}
+	own = &caller{failure: (*C.csidh_error_text)(C.malloc(C.sizeof_csidh_error_text))}
 	options := C.csidh_options{
 		size: C.sizeof_csidh_options, suite: C.CString(l.suite.Name), backend: C.CString(l.backend), error: own.failure,
 	}
