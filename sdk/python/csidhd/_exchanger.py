@@ -1,10 +1,9 @@
 """The calls, for threads that wait."""
 
+import _thread
 import ctypes
 import math
-import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self
 
 from csidhd import _library as c
@@ -76,7 +75,7 @@ class Exchanger:
         """A private key alone, which takes microseconds and never asks the daemon.
 
         `stream(n)` gives the next n random bytes. The same bytes always give the same key, which in the ctidh suites
-        is the one that highctidh draws. The stream may be called on another thread, and what it raises is passed on.
+        is the one that highctidh draws. The stream is called on another thread, and what it raises is passed on.
         """
         key = self._empty_key()
         if stream is None:
@@ -95,18 +94,28 @@ class Exchanger:
                 return -1
             return 0
 
-        def draw() -> PrivateKey:
-            status = c.private_key_from_stream(self._context, c.Stream(read), None, *key._buffer())
-            if raised:
-                raise raised.pop()
-            c.check(status)
-            return key
+        def draw() -> None:
+            try:
+                c.check(c.private_key_from_stream(self._context, c.Stream(read), None, *key._buffer()))
+            except BaseException as error:
+                raised.append(error)
+            finally:
+                running.release()
 
-        if threading.current_thread() is not threading.main_thread():
-            return draw()
-        # Here a signal's handler could raise as `read` begins. ctypes would drop that, and give C any result.
-        with ThreadPoolExecutor(1) as helper:
-            return helper.submit(draw).result()
+        # In the main thread a signal's handler could raise as `read` begins, which ctypes would drop. Unlike a Thread,
+        # a bare lock is safe to interrupt.
+        (running := _thread.allocate_lock()).acquire()
+        try:
+            _thread.start_new_thread(draw, ())
+            with running:
+                pass
+        except BaseException:
+            running.acquire(timeout=1)  # The interpreter must not exit under that thread.
+            raise
+        if raised:
+            del raised[1:]  # The stream's own exception says more than the library's.
+            raise raised.pop()
+        return key
 
     def load_private_key(self, encoded: BytesLike) -> PrivateKey:
         """Checks that the bytes are a key of the suite. It never asks the daemon."""
