@@ -9,7 +9,7 @@
 namespace csidh::test {
 
 TEST_CASE("the count of IFMA instructions is right") {
-  const Field& field = all_fields()[GENERATE(range<std::size_t>(0, all_fields().size()))];
+  const Field& field = GENERATE(from_range(all_fields()));
   const std::size_t lanes = GENERATE(1, 2, 4, 8), length = GENERATE(range(1, 7)), squares = GENERATE(0, 3, 6);
   groupaction::Workspace work(backend_named("emulated").on(path_of(lanes), field, lanes), field);
   const fp::Elements x = work.take(8), out = work.take(8);

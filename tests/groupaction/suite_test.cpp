@@ -36,7 +36,7 @@ TEST_CASE("suites are found by their exact names") {
 }
 
 TEST_CASE("the field that only tests have is not served") {
-  const Suite& suite = all_suites().back();
+  const Suite& suite = suite_named("test-760");
   CHECK(reason_of(find_suite(suite.name)) == "UNKNOWN_SUITE");
   CHECK(find_field(suite.field->name) == nullptr);
 }
