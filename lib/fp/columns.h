@@ -97,6 +97,8 @@ class Columns {
   /// instead: put back one place higher, times 1/radix mod p. Limb i adds less than p·radix^(i + 2), and so all
   /// together less than 2p·R/radix. If p + 1 has a limb of zero, then −1/p ≡ 1 and the limb is its own digit. Folding
   /// it by p + 1 is then Montgomery's very step.
+  ///
+  /// `t` needs one spare column, to which the highest fold may add a zero.
   [[gnu::always_inline]] static void reduce(Vector* t, const Modulus& modulus) {
     if constexpr (kLimbs <= 2 * kBlock) {
       run<fold_and_divide>(t, modulus.p, modulus.fold, modulus.negated_inverse);

@@ -20,7 +20,8 @@ class Halves {
  public:
   /// The lanes of `factors` are a, b, c and d. Those of `out` get the columns of a·b/R twice, and of c·d/R twice.
   [[gnu::always_inline]] static void multiply(Vector4* out, const Vector4* factors) {
-    Vector4 whole[2 * kHalf], halves[kHalf], t[3 * kHalf];
+    Vector4 whole[2 * kHalf], halves[kHalf], t[3 * kHalf + 1];
+    t[3 * kHalf] = Vector4{};
     for_each_limb([&](std::size_t i) INLINED {
       const Vector4 low = factors[i], high = factors[kHalf + i];
       whole[i] = first_lanes(low);

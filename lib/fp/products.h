@@ -68,7 +68,7 @@ class Products {
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < Access::kAtOnce; ++i) all_squares &= entries[i]->a.words == entries[i]->b.words;
       const Factor a(slice, [&](std::size_t i) { return entries[i]->a; });
-      Vector columns[Wide::kCount];
+      Vector columns[Wide::kCount + 1];
       if (all_squares) {
         Wide::square(columns, a.limbs());
       } else {
@@ -89,7 +89,7 @@ class Products {
           return has_term ? (entries[i]->*side)[term] : Element{const_cast<std::uint64_t*>(kZero.data())};
         });
       };
-      Vector columns[Wide::kCount];
+      Vector columns[Wide::kCount + 1];
       Wide::multiply(columns, factor(&SumOfProducts::a, 0).limbs(), factor(&SumOfProducts::b, 0).limbs());
       for (std::size_t term = 1; term < terms; ++term) {
         make_room<Wide::column_load()>(columns, term);
@@ -147,6 +147,7 @@ class Products {
   [[gnu::always_inline]] static void reduce(const auto* const* entries, std::size_t slice, Vector* columns,
                                             std::size_t products) {
     make_room<kReductionLoad>(columns, products);
+    columns[Wide::kCount] = Vector{};
     Wide::reduce(columns,
                  {constant(kRepeated<kPLimbs>), constant(kRepeated<kFold>), constant(kRepeated<kNegatedInverse>)});
     Access::scatter(slice, [&](std::size_t i) { return entries[i]->out; }, columns + kLimbs);
