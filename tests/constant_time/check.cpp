@@ -78,14 +78,18 @@ SecretBytes run_action(const Backend& backend, Suite suite, const ValidCurve& cu
 
 /// A short key generation from the stored point, and then an action from random points on that curve.
 void exchange(const Backend& backend, const Suite& suite, std::size_t lanes, unsigned limit) {
+  // Or the checker lost track on the way. Bytes beyond the prime's length are known to be zero.
+  const auto must_be_secret = [&](std::span<const std::uint8_t> bytes) {
+    for (const std::uint8_t& byte : bytes.first(suite.field->bits / 8)) INVARIANT(is_secret(byte));
+  };
   SecretRandom random;
   SecretBytes curve = run_action(backend, suite, ValidCurve::base(*suite.field), lanes, 4, 1, random);
-  for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));  // Or the checker lost track on the way.
+  must_be_secret(curve);
   mark_public(curve.data(), curve.size());
   test::SeededRandom public_random(3);
   const ValidCurve peer = *Engine(backend).validate(*suite.field, curve, public_random);
   curve = run_action(backend, suite, peer, lanes, limit > 0 ? suite.groups.size() : 1, std::max(limit, 1U), random);
-  for (const std::uint8_t& byte : curve) INVARIANT(is_secret(byte));
+  must_be_secret(curve);
 }
 
 /// The control. The points are public here, so the checker must follow the key itself through all the arithmetic.
