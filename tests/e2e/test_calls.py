@@ -98,6 +98,8 @@ def test_vectors_with_refusals_between_them(daemon, suite):
 
 @pytest.mark.parametrize("refused_call", ["setup", "enter"])
 def test_epoll_takes_over_where_io_uring_is_refused(start_daemon, refused_call):
+    if refused_call == "enter":
+        need_io("io_uring")  # Or the daemon never gets that far.
     sandbox = [sys.executable, Path(__file__).parent / "support/without_io_uring.py", refused_call]
     daemon = start_daemon(*SMALL, prefix=sandbox)
     assert daemon.events("ready")[0]["io"] == "epoll"
