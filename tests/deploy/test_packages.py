@@ -89,7 +89,7 @@ def test_go_from_a_git_url(repository, go_project, tmp_path):
         "GOPRIVATE": "git.example.org",
         "GOMODCACHE": str(tmp_path / "modules"),
         "GOFLAGS": "-modcacherw",
-        "GIT_ALLOW_PROTOCOL": "file",
+        "GIT_ALLOW_PROTOCOL": "file:https",  # Go checks the URL before git rewrites it.
         "GIT_CONFIG_COUNT": "1",
         "GIT_CONFIG_KEY_0": f"url.file://{repository.parent}/.insteadOf",
         "GIT_CONFIG_VALUE_0": "https://git.example.org/",
