@@ -33,6 +33,7 @@ HELD_SUITE = "ctidh-512"
 SUITE_MIX = [*SUITES[:5] * 3, *SUITES[5:]]
 GROUP_MIX = [*GROUPS[:1] * 6, *GROUPS[1:]]
 LOAD_SECONDS = 10
+HANDSHAKES_IN_FLIGHT = [2, 16, 48]
 # Allocators move by this much on their own.
 FLAT_MIB = 3
 
@@ -57,7 +58,7 @@ class Soak:
         flags: list[object]
         if way == "TLS":
             flags = ["--connect", self.proxy.address, "--group", self.chance.choice(GROUP_MIX), "--reuse-share"]
-            flags += ["--concurrency", self.chance.choice([2, 16, 48])]
+            flags += ["--concurrency", self.chance.choice(HANDSHAKES_IN_FLIGHT)]
         else:
             flags = ["--connect", self.daemon.address if way == "native" else self.tcp_address]
             flags += ["--suite", self.chance.choice(SUITE_MIX), "--concurrency", self.chance.choice([1, 1, 4])]
@@ -195,6 +196,11 @@ class Soak:
         for thread in running:
             thread.result()
 
+    def reach_peak(self) -> None:
+        """HAProxy keeps the memory of its busiest moment, which must not first come in the second half."""
+        flags = ["--connect", self.proxy.address, "--group", GROUPS[0], "--reuse-share", "--duration", "3"]
+        run_tool("csidh-load", *flags, "--concurrency", LOADS.count("TLS") * max(HANDSHAKES_IN_FLIGHT))
+
     def at_rest(self) -> dict[str, float]:
         self.let_go(keep=0)
         wait_until(lambda: self.proxy.connections() == self.proxy.paused() == 0, "HAProxy to come to rest")
@@ -216,6 +222,7 @@ class Soak:
         faults += [self.stop_and_continue, self.reload, self.run_out_of_descriptors]
         self.stage(seconds / 3, [*faults, self.restart, self.kill_and_start, self.reload_haproxy])
         self.stage(seconds / 6, faults)
+        self.reach_peak()
         before = self.at_rest()
         self.stage(seconds / 2, faults)
         after = self.at_rest()
