@@ -139,6 +139,8 @@ def test_its_arithmetic_and_that_markup_stays_text(daemon, page):
     expect(page.locator("#median-note")).to_have_text("slow")
     each_suite = ["quick", "200", "100 ms", "198 ms", "200 ms", "slow", "1", "4.5 s", "–", "≥ 5 s"]
     expect(page.locator("#latencies td")).to_have_text(each_suite)
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert page.locator(".scrolls:has(#latencies)").evaluate("(box) => box.scrollWidth == box.clientWidth")
     assert {suite: line[-1] for suite, line in lines_of(page, "latency").items()} == {"quick": 100, "slow": 4500}
     expect(page.locator("#lanes-note")).to_have_text("60 % of actions batched")
     expect(page.locator("#state")).to_have_text("Shutting down")

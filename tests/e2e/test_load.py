@@ -171,7 +171,8 @@ def test_progress_shows_on_a_terminal_only(daemon):
     screen, terminal = pty.openpty()
     with load_in_background(*flags, stderr=terminal) as running:
         results_of(running)
-    assert b"in flight" in os.read(screen, 4096)
+    shown = os.read(screen, 4096)
+    assert (b"in flight" in shown, b"p99" in shown) == (True, False)
     os.close(screen)
     os.close(terminal)
     piped = run_tool("csidh-load", *flags)
@@ -203,7 +204,8 @@ def test_a_sweep_of_a_few_requests_gives_no_rate_and_no_cores(start_daemon):
     assert (done.returncode, b"use a longer --duration" in done.stderr) == (1, True)
     assert b"no figure. The best stage had" in done.stdout
     assert b"p99 within" not in done.stdout
-    assert not re.search(rb"p99 \d", done.stdout)
+    assert not re.search(rb"p99 \d", done.stdout + done.stderr)
+    assert (b"too few to tell" in done.stderr, b"within the bound" in done.stderr) == (True, False)
 
 
 WRONG_ANSWERS = {

@@ -148,7 +148,7 @@ def test_a_sweep_is_sized_by_the_stages_that_passed(runs, open_report, tmp_path)
     verdicts = ["passed", "too slow", "passed", *["too slow"] * 3, "too few to tell", "too slow", "too few to tell"]
     assert [row[5] for row in rows(page, "stages")] == verdicts
     assert rows(page, "stages")[-1][2:4] == ["–", "–"]
-    assert rows(page, "settings")[6][-1].startswith("– a second")
+    assert rows(page, "settings")[6][-1] == "no rate shown with p99 ≤ 250 ms"
     assert lines(page, "load")["bound, 250 ms"] == [250, 250]
     assert page.evaluate("Chart.getChart('load').data.datasets[1].pointStyle") == ["circle", "circle", "crossRot"]
     assert "takes over by 10.0 a second" in page.inner_text("#load-note")

@@ -27,6 +27,11 @@ std::string counts_text(const auto& counts) {
                      counts.wrong);
 }
 
+std::string_view verdict(const Stage& stage, double p99_ms) {
+  if (!is_within(stage, p99_ms)) return "beyond the bound";
+  return stage.completed >= kRequestsForP99 ? "within the bound" : "too few to tell";
+}
+
 bool on_terminal() { return isatty(STDERR_FILENO) == 1; }
 
 }  // namespace
@@ -35,9 +40,9 @@ Generator::Progress live_progress(const Settings& settings) {
   if (!on_terminal()) return {};
   return [duration = settings.duration_seconds](const Stage& stage, std::size_t in_flight) {
     // Short enough not to wrap, which would leave old lines behind.
-    std::cerr << fmt::format("{}{:.1f}/{:g} s  {} done  {} failed  {} in flight  {:.1f}/s  p99 {:.0f} ms", kClearLine,
+    std::cerr << fmt::format("{}{:.1f}/{:g} s  {} done  {} failed  {} in flight  {:.1f}/s  p50 {:.0f} ms", kClearLine,
                              stage.seconds, duration, stage.completed, stage.failed, in_flight, stage.per_second,
-                             stage.latency_ms.p99);
+                             stage.latency_ms.p50);
   };
 }
 
@@ -46,9 +51,8 @@ void clear_progress() {
 }
 
 void show_sweep_stage(const Stage& stage, double p99_ms) {
-  std::cerr << fmt::format("offered {:.1f}/s: {:.1f}/s answered, {} failed, {}: {} the bound\n", *stage.rate,
-                           stage.per_second, stage.failed, latency_text(stage),
-                           is_within(stage, p99_ms) ? "within" : "beyond");
+  std::cerr << fmt::format("offered {:.1f}/s: {:.1f}/s answered, {} failed, {}: {}\n", *stage.rate, stage.per_second,
+                           stage.failed, latency_text(stage), verdict(stage, p99_ms));
 }
 
 std::string summary(const Results& results) {

@@ -309,7 +309,8 @@ function showSettings() {
     Work: ({ settings }) => (settings.group ? `handshakes, ${settings.group}` : `${settings.op}, ${settings.suite}`),
     Arrivals: ({ settings }) => ({ closed: "closed loop", poisson: "open loop, Poisson" })[settings.arrivals] ?? "open loop, evenly spaced",
     "Each stage": ({ settings }) => `${settings.duration_seconds} s`,
-    Sweep: (run) => (run.settings.p99_ms === null ? "no" : `${figure(run.highest_rate)} a second with p99 ≤ ${run.settings.p99_ms} ms`),
+    Sweep: ({ settings, highest_rate: rate }) =>
+      settings.p99_ms === null ? "no" : `${rate === null ? "no rate shown" : `${figure(rate)} a second`} with p99 ≤ ${settings.p99_ms} ms`,
     Deadline: ({ settings }) => `${count(settings.timeout_ms)} ms`,
     Connections: ({ settings }) => (settings.group ? "one for each handshake" : count(settings.connections)),
     Daemon: ({ daemon }) => (daemon ? `csidhd ${daemon.version}, backend ${daemon.backend}, ${daemon.io}` : "not known"),
