@@ -142,8 +142,13 @@ class GrpcSession final : public Session {
     if (ends_stream(frame)) stream->end_request();
   }
 
+  // Go's clients name a stream of their own in their last GOAWAY. nghttp2 ends the session for that, as they wish.
+  void on_invalid_frame(const nghttp2_frame* frame) {
+    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code == NGHTTP2_NO_ERROR) client_left_ = true;
+  }
+
   void on_frame_sent(const nghttp2_frame* frame) {
-    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR) {
+    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR && !client_left_) {
       fault_ = {Drop::protocol_error,
                 std::string("HTTP/2 ") + nghttp2_http2_strerror(frame->goaway.error_code) + " " +
                     std::string(text_of({frame->goaway.opaque_data, frame->goaway.opaque_data_len}))};
@@ -170,6 +175,7 @@ class GrpcSession final : public Session {
   std::optional<Fault> fault_;
   net::ByteQueue out_;
   bool draining_ = false;
+  bool client_left_ = false;
 };
 
 void GrpcSession::set_callbacks(nghttp2_session_callbacks* callbacks) {
@@ -190,6 +196,9 @@ void GrpcSession::set_callbacks(nghttp2_session_callbacks* callbacks) {
   nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, [](nghttp2_session*, Frame frame, void* self) {
     return call<&GrpcSession::on_frame_received>(self, frame);
   });
+  nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(
+      callbacks,
+      [](nghttp2_session*, Frame frame, int, void* self) { return call<&GrpcSession::on_invalid_frame>(self, frame); });
   nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, [](nghttp2_session*, Frame frame, void* self) {
     return call<&GrpcSession::on_frame_sent>(self, frame);
   });

@@ -172,6 +172,18 @@ def test_tcp_carries_only_grpc(patient, request_bytes):
     wait_until(lambda: dropped_connections(patient, "protocol_error") == before + 1)
 
 
+@pytest.mark.parametrize(("code", "faults"), [(0, 0), (h2.CANCEL, 1)])
+def test_a_goodbye_that_names_the_clients_own_stream_is_no_fault(start_daemon, io, code, faults):
+    daemon = start_daemon(*SLOW, *io, metrics=True)
+    with RawHttp2(daemon.address) as http2:
+        stream = http2.start("DeriveBatch", h2.request("DeriveBatch", requests=LONG_BATCH))
+        http2.send(h2.GOAWAY, 0, 0, stream.to_bytes(4) + code.to_bytes(4))
+        http2.read_to_end()
+    wait_until(lambda: open_connections(daemon) == 0)
+    assert dropped_connections(daemon, "protocol_error") == faults
+    assert derives(daemon.native())
+
+
 def test_grpc_messages_may_be_split_anywhere(patient):
     with RawHttp2(patient.address) as http2:
         stream = http2.open("Derive")

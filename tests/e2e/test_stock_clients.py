@@ -63,6 +63,7 @@ def target(request, authority):
         identity = authority.issue("client")
         files = [identity.ca, identity.cert, identity.key] if way == "mtls" else []
         yield io, [daemon.address if way == "unix" else daemon.tcp_address, *files]
+        assert daemon.events("connection_dropped") == []
 
 
 def agree(output):
