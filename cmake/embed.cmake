@@ -28,6 +28,7 @@ extern "C" __attribute__((visibility("hidden"))) const char csidh_@name@_begin[]
 std::string_view csidh::embedded::@name@() { return {csidh_@name@_begin, csidh_@name@_end}; }
 ]])
   target_sources(${target} PRIVATE ${root}/${name}.cpp)
-  set_source_files_properties(${root}/${name}.cpp PROPERTIES OBJECT_DEPENDS ${file})
+  # A unity build would forget the dependency.
+  set_source_files_properties(${root}/${name}.cpp PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(${target} PRIVATE ${root})
 endfunction()

@@ -54,6 +54,7 @@ struct Instance {
   OSSL_LIB_CTX* library;  ///< Where the standard algorithms come from.
   HostRandom random{library};
   std::vector<OSSL_ALGORITHM> key_managers, kems;
+  Instance* kept_before = nullptr;  ///< In the list of those that outlive OpenSSL.
 };
 
 }  // namespace csidh::provider

@@ -5,6 +5,7 @@
 #include <openssl/prov_ssl.h>
 #include <strings.h>
 
+#include <atomic>
 #include <cstdio>
 
 #include "lib/base/version.h"
@@ -17,9 +18,15 @@ namespace {
 
 constexpr const char* kProperties = "provider=csidh";
 
-/// At exit, other threads may still compute with its settings.
+/// At exit, other threads may still compute with its settings. It then stays in a list, where a leak checker finds it.
 void tear_down(void* provider) {
-  if (!is_cleaning_up()) delete static_cast<Instance*>(provider);
+  static constinit std::atomic<Instance*> kept = nullptr;
+  auto* instance = static_cast<Instance*>(provider);
+  if (is_cleaning_up()) {
+    instance->kept_before = kept.exchange(instance);
+  } else {
+    delete instance;
+  }
 }
 
 const OSSL_PARAM* provider_gettable_params(void* /*provider*/) {

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from support.command_line import load, load_in_background, results_of, run_tool
 from support.daemon import Daemon
-from support.environment import wait_until
+from support.environment import SANITIZED, wait_until
 from support.link import answer_to, ask
 from support.processes import memory_contains, need_descriptors
 from support.proxies import MODULES, PAGE, PATIENT, curl, haproxy, nginx, open_site, stunnel
@@ -171,6 +171,7 @@ def test_each_proxy_is_an_origin_and_an_edge_and_all_their_workers_share_the_epo
 
 
 @pytest.mark.parametrize("start", [haproxy, nginx, stunnel])
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's shadow memory is too large to search")
 def test_shares_and_secrets_agree_with_the_oracle_and_the_proxy_never_learns_k(link, start):
     with origin(start, link.server) as server, ExitStack() as stack:
         handshakes = [stack.enter_context(Handshake(server.port, epoch_key())) for _ in range(2)]

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import pytest
 from support.command_line import output_of, run_tool
-from support.environment import wait_until
+from support.environment import BUILD, wait_until
 from support.link import EPOCH_GROUP, PLAIN, answer_to, block, blocks_of, edge_of, fetch, origin_of
 from support.mishaps import MISHAPS, Deployment, twenty_reloads_of_the_first_origin
 from support.proxies import (
     HAS_ML_KEM,
-    MODULES,
     PAGE,
     PATIENT,
     STOCK,
@@ -109,7 +108,7 @@ def test_an_haproxy_with_no_maxconn_gets_one_that_fits_the_drop_ins_limit(role):
 def test_the_groups_that_it_keeps_for_browsers_on_openssl_4_are_that_versions_own():
     printed = lines_for("haproxy", "edge", *versions("2.8", "4.0"))
     assert "SecP256r1MLKEM768" in block(blocks_of(printed), "this edge's own clients")
-    assert str(MODULES) in printed
+    assert str(BUILD / "lib/ossl-modules") in printed
 
 
 @pytest.mark.parametrize(("near", "far"), [(haproxy, nginx), (nginx, stunnel), (stunnel, haproxy)])
