@@ -51,7 +51,7 @@ def test_falling_back_writes_one_line_to_syslog(site):
 @pytest.mark.slow
 @needs_own_syslog
 def test_a_later_line_counts_the_fallbacks_in_between(site):
-    with haproxy(site, **FALLING_BACK) as proxy:
+    with haproxy(site, **FALLING_BACK, HANDSHAKES_PER_SOURCE="1000000") as proxy:
         handshakes = 0
         while len(site.logged(FALLBACK)) < 2:
             shake_hands(proxy.port)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace csidh::symbolic {
@@ -142,7 +143,7 @@ Word shift_right(Word a, Word bits, Range fits) {
 Word both(Word a, Word b) {
   if (!is_number(b)) return lies_in(a, {0, 1}) && lies_in(b, {0, 1}) ? any_in({0, 1}) : right_only_in(0);
   if (std::has_single_bit(0 - b)) return combine(a, both(a, ~b), -1);
-  if (!std::has_single_bit(b + 1) || right_bits(a) < std::bit_width(b)) return right_only_in(0);
+  if (!std::has_single_bit(b + 1) || std::cmp_less(right_bits(a), std::bit_width(b))) return right_only_in(0);
   return lies_in(a, {0, b}) ? a : any_in({0, b});
 }
 
