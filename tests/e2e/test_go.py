@@ -202,7 +202,8 @@ def test_without_cgo_keys_are_drawn_checked_and_stored_in_constant_time(tmp_path
 
     def leaks(*arguments):
         # valgrind cannot follow Go's runtime between its stacks, so what it says of the runtime's own code is noise.
-        command = ["valgrind", "--error-limit=no", "--num-callers=1", tmp_path / "check", *arguments]
+        options = ["--error-limit=no", "--num-callers=1", "--default-suppressions=no"]
+        command = ["valgrind", *options, tmp_path / "check", *arguments]
         done = subprocess.run(
             command, env={"GOGC": "off", "GODEBUG": "asyncpreemptoff=1"}, capture_output=True, text=True
         )
