@@ -202,7 +202,11 @@ def answer_to(client: socket.socket) -> bytes:
 
 
 def fetch(edge: Proxy) -> bytes:
-    return answer_to(ask(edge, plain=edge.log.stem == "stunnel4"))
+    """Empty if the edge hangs up. stunnel can do so before the request is sent, or even before `connect` returns."""
+    try:
+        return answer_to(ask(edge, plain=edge.log.stem == "stunnel4"))
+    except (ConnectionResetError, BrokenPipeError):
+        return b""
 
 
 def answered(daemon: Daemon, call: str) -> int:
