@@ -60,7 +60,7 @@ def test_a_later_line_counts_the_fallbacks_in_between(site):
 
 
 def test_local_work_does_not_stall_other_clients(site):
-    with haproxy(site, **PATIENT, CSIDH_SOCKET="") as proxy, ExitStack() as stack:
+    with haproxy(site, **PATIENT, CSIDH_SOCKET="", HANDSHAKES_PER_SOURCE="1000000") as proxy, ExitStack() as stack:
         slow = [stack.enter_context(Handshake(proxy.port, client_key("x25519_csidh2048"))) for _ in range(60)]
         wait_until(lambda: proxy.paused() >= 20, "a queue of seconds of work")
         assert curl(proxy, "--curves", "X25519").stdout == PAGE

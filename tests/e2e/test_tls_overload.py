@@ -31,10 +31,10 @@ def test_a_queue_of_dear_handshakes_does_not_shut_out_cheap_ones(site, offloaded
     settings = {**PATIENT, "HANDSHAKES_PER_SOURCE": "1000000", **({} if offloaded else {"CSIDH_SOCKET": ""})}
     with site.daemon(*ONE_WORKER), haproxy(site, **settings) as proxy, ExitStack() as stack:
         dear = [stack.enter_context(Handshake(proxy.port, client_key("x25519_csidh2048"))) for _ in range(100)]
-        wait_until(lambda: proxy.paused() >= 90, "a long queue")
+        wait_until(lambda: proxy.paused() + sum(map(Handshake.has_answer, dear)) >= 90, "a long queue")
         for _ in range(3):
             shake_hands(proxy.port)
-        assert sum(handshake.has_answer() for handshake in dear) < 50
+        assert sum(map(Handshake.has_answer, dear)) < 50
 
 
 def test_bad_shares_leave_the_good_ones_full_batches(site):
