@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from support.clients import frame, native_pb, pb, read_frame
 from support.command_line import output_of
 from support.environment import wait_until
-from support.paused_handshakes import listener_at
+from support.paused_handshakes import closes_unread, listener_at
 from support.processes import memory_contains, writable_memory
 from support.proxies import PATIENT, WITHOUT_GATE, haproxy
 from support.sockets import dial
@@ -35,7 +35,7 @@ def test_a_vanished_client_leaves_no_secret(site, edits):
             reply = read_frame(upstream)
             assert memory_contains(worker, handshake.key.public), "the search finds nothing at all"
             handshake.reset()
-            provider.sendall(frame(reply))
+            closes_unread(provider, reply)  # Without the gate, HAProxy may have abandoned the job by now.
             proxy.wait_for_rest()
         secret = pb.EncapsulateResponse.FromString(native_pb.NativeResponse.FromString(reply).message).shared_secret
         assert len(secret) == 32
