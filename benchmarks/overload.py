@@ -174,10 +174,13 @@ async def pages_served(port: int, rate: float, seconds: float) -> int:
 
     async def fetch(delay: float) -> bool:
         await asyncio.sleep(delay)
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        with closing(writer):
-            writer.write(b"GET / HTTP/1.0\r\n\r\n")
-            return b" 200 " in await reader.readline()
+        try:
+            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            with closing(writer):
+                writer.write(b"GET / HTTP/1.0\r\n\r\n")
+                return b" 200 " in await reader.readline()
+        except (ConnectionResetError, TimeoutError):  # The edge's backlog of connections overflowed.
+            return False
 
     return sum(await asyncio.gather(*(fetch(random.uniform(0, seconds)) for _ in range(round(rate * seconds)))))
 

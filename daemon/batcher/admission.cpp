@@ -46,7 +46,10 @@ JobId Batcher::submit(const Owner& owner, const Submission& submission, Time now
       deadline && depth_ < free_workers() && paused_run(kind) == nullptr && crowding(job, now).running < kSafety;
   if (const std::optional<Refusal> refusal = admit(job, now)) {
     refused_.push_back({id, *refusal});
-    if (step == Step::start && *refusal != Refusal::expired) job.flow->begin_shedding();
+    if (step == Step::start && *refusal != Refusal::expired) {
+      job.flow->begin_shedding();
+      job.flow->prolong_shedding(batch_time * lanes / (kBatchSize * workers_), now);
+    }
     queue_.leave(*job.flow);
   } else {
     if (deadline) {
@@ -63,7 +66,7 @@ JobId Batcher::submit(const Owner& owner, const Submission& submission, Time now
 std::optional<Refusal> Batcher::admit(const Job& job, Time now) {
   if (job.deadline && *job.deadline <= now) return Refusal::expired;
   // A long wait for a key leaves its handshake too little time for the rest.
-  if (job.step == Step::start && job.flow->sheds() &&
+  if (job.step == Step::start && job.flow->sheds(now) &&
       job.flow->starting() >= kStartingBatches * kBatchSize * workers_) {
     return Refusal::shed;
   }

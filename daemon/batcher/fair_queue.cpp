@@ -22,6 +22,9 @@ constexpr Seconds kShareMemory(1);
 /// A rival that is held back, or has just begun, wants more than it has had.
 constexpr double kUnseenDemand = 1.25;
 
+/// Shedding outlasts the last refusal by this at most. HAProxy tries again after a second, so its starts come in waves.
+constexpr Seconds kLongestShedding(2);
+
 /// How much of its `backlog` a member that has `used` so much gets done before another reaches `target`.
 Seconds served_before(Seconds target, Seconds used, Seconds backlog) {
   return std::clamp(target - used, Seconds::zero(), backlog);
@@ -33,6 +36,11 @@ FairQueue::Share& FairQueue::Flow::share() const { return client_->shares[kind_]
 
 std::optional<JobId> FairQueue::Flow::newest_starting() const {
   return starting_ > 0 ? std::optional(waiting_.rbegin()->first) : std::nullopt;
+}
+
+void FairQueue::Flow::prolong_shedding(Seconds work, Time now) {
+  const Seconds left = std::max(sheds_until_, now) - now;
+  sheds_until_ = now + std::chrono::duration_cast<Time::duration>(std::min(left + work, kLongestShedding));
 }
 
 Seconds FairQueue::Share::recent_by(Time now) const {

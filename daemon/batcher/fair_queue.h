@@ -27,9 +27,10 @@ class FairQueue {
     [[nodiscard]] std::size_t starting() const { return starting_; }
     [[nodiscard]] std::optional<JobId> newest_starting() const;
 
-    /// It lasts until no such job waits.
+    /// It lasts until no such job waits, and the refused ones, each worth `work`, could have been done too.
     void begin_shedding() { sheds_ = starting_ > 0; }
-    [[nodiscard]] bool sheds() const { return sheds_; }
+    void prolong_shedding(Seconds work, Time now);
+    [[nodiscard]] bool sheds(Time now) const { return sheds_ || now < sheds_until_; }
 
    private:
     friend FairQueue;
@@ -40,6 +41,7 @@ class FairQueue {
     std::size_t size_ = 0, starting_ = 0;
     std::size_t jobs_ = 0;  ///< Waiting or not.
     bool sheds_ = false;
+    Time sheds_until_;
 
     [[nodiscard]] Share& share() const;
   };

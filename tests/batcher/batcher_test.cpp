@@ -29,9 +29,10 @@ struct Desk : Batcher {
     return ids;
   }
 
-  std::vector<JobId> add_steps(const Owner& owner, std::size_t count, Step step, std::optional<Time> deadline = {}) {
+  std::vector<JobId> add_steps(const Owner& owner, std::size_t count, Step step, std::optional<Time> deadline = {},
+                               Time now = t0) {
     std::vector<JobId> ids;
-    while (ids.size() < count) ids.push_back(submit(owner, {kShort, deadline, 1, step}, t0));
+    while (ids.size() < count) ids.push_back(submit(owner, {kShort, deadline, 1, step}, now));
     return ids;
   }
 
@@ -380,13 +381,28 @@ TEST_CASE("starts are shed from the first refusal until none waits") {
     while (count-- > 0) desk.complete(desk.begin(), t0);
   };
   run_batches(4);
-  desk.add_steps(alice, 20, Step::start);
+  desk.add_steps(alice, 20, Step::start, {}, t0 + 560ms);
   CHECK(desk.refused_for(Refusal::shed).size() == 12);
   desk.add_steps(bob, 24, Step::start);
   CHECK(desk.take_refused().empty());
   run_batches(5);
-  desk.add_steps(alice, 40, Step::start);
+  desk.add_steps(alice, 40, Step::start, {}, t0 + 1260ms);
   CHECK(desk.take_refused().empty());
+}
+
+TEST_CASE("shedding outlasts a lull for as long as the refused starts would have taken, up to two seconds") {
+  const auto shed_from_next_wave = [](std::size_t refused, Time::duration lull) {
+    Desk desk(1, 40);
+    desk.add_steps(alice, 40 + refused, Step::start);
+    CHECK(desk.take_refused().size() == refused);
+    for (int batch = 0; batch < 5; ++batch) desk.complete(desk.begin(), t0);
+    desk.add_steps(alice, 40, Step::start, {}, t0 + lull);
+    return desk.refused_for(Refusal::shed).size();
+  };
+  CHECK(shed_from_next_wave(80, 1300ms) == 24);
+  CHECK(shed_from_next_wave(80, 1500ms) == 0);
+  CHECK(shed_from_next_wave(1000, 1900ms) == 24);
+  CHECK(shed_from_next_wave(1000, 2100ms) == 0);
 }
 
 }  // namespace csidh::batcher
