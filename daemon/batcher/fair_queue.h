@@ -27,8 +27,9 @@ class FairQueue {
     [[nodiscard]] std::size_t starting() const { return starting_; }
     [[nodiscard]] std::optional<JobId> newest_starting() const;
 
-    /// It lasts until no such job waits, and the refused ones, each worth `work`, could have been done too.
+    /// It lasts until no such job waits.
     void begin_shedding() { sheds_ = starting_ > 0; }
+    /// Makes it last until the `work` of a refused job could have been done too.
     void prolong_shedding(Seconds work, Time now);
     [[nodiscard]] bool sheds(Time now) const { return sheds_ || now < sheds_until_; }
 
